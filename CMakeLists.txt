@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.26)
+project(dpreduce LANGUAGES CXX)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+# The extension. dpctl is imported before it, so its library is already loaded and needs no path.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "import importlib.util as u; print(u.find_spec('dpctl').submodule_search_locations[0])"
+  OUTPUT_VARIABLE dpctl_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+pybind11_add_module(_launcher NO_EXTRAS sycl_src/extension/launcher.cpp)
+target_compile_features(_launcher PRIVATE cxx_std_17)
+target_compile_options(_launcher PRIVATE -Wall -Wextra)
+target_include_directories(_launcher SYSTEM PRIVATE "${dpctl_folder}/include")
+target_link_libraries(_launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.so")
+install(TARGETS _launcher DESTINATION dpreduce)
+
+# The kernels: one compiler run for each source file and dtype.
+function(add_kernels source)
+  foreach(dtype IN LISTS ARGN)
+    set(folder "${CMAKE_BINARY_DIR}/kernels/${source}_${dtype}")
+    add_custom_command(
+      OUTPUT "${folder}.stamp"
+      COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+      COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/build_kernels.py"
+              "${PROJECT_SOURCE_DIR}/sycl_src/kernels/${source}.cpp" "${folder}"
+              "-I${PROJECT_SOURCE_DIR}/sycl_src/include" -DDTYPE=${dtype}
+              -MMD -MF "${folder}.d" -MT "${folder}.stamp"
+      COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
+      DEPENDS tools/build_kernels.py dpreduce/_compiler.py dpreduce/_spirv.py
+      DEPFILE "${folder}.d"
+      COMMENT "Compiling ${source} for ${dtype}"
+      VERBATIM)
+    add_custom_target(${source}_${dtype} ALL DEPENDS "${folder}.stamp")
+    install(DIRECTORY "${folder}/" DESTINATION dpreduce/kernels)
+  endforeach()
+endfunction()
+
+add_kernels(group_norm float16 float32 float64)
+
+install(DIRECTORY sycl_src/include DESTINATION dpreduce)

@@ -1,0 +1,83 @@
+# The build is installed into dpreduce/ in this checkout, where both environments import it.
+PYTHON ?= python3
+CURRENT := .venv
+PREVIOUS := .venv-previous
+BIN := $(CURRENT)/bin
+
+ifndef DPREDUCE_ICPX
+TOOLCHAIN := .toolchain/.done
+export DPREDUCE_ICPX := $(CURDIR)/.toolchain/bin/icpx
+endif
+
+.PHONY: demo test test-current test-previous lint format bench example gpu-check wheel build \
+        toolchain clean
+
+demo: build
+	$(BIN)/python -m dpreduce
+
+test: build $(PREVIOUS)/.done
+	$(MAKE) --no-print-directory -j2 --output-sync=target test-current test-previous
+
+test-current:
+	$(CURRENT)/bin/python -m pytest $(ARGS)
+
+test-previous:
+	$(PREVIOUS)/bin/python -m pytest -p no:cacheprovider $(ARGS)
+
+CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
+
+lint: $(CURRENT)/.with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(CURRENT)/.with-lint
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+bench: build $(CURRENT)/.with-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+example: build $(CURRENT)/.with-example
+	$(BIN)/python -m examples.wav2vec2_first_layer $(ARGS)
+
+gpu-check: build
+	$(BIN)/python -m tools.gpu_check $(ARGS)
+
+wheel: $(CURRENT)/.done $(TOOLCHAIN)
+	rm -rf dist
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/wheel
+
+build: build/dev/build.ninja $(TOOLCHAIN)
+	$(BIN)/cmake --build build/dev
+	rm -rf dpreduce/kernels dpreduce/include
+	$(BIN)/cmake --install build/dev --prefix . >/dev/null
+
+build/dev/build.ninja: $(CURRENT)/.done
+	$(BIN)/cmake -S . -B build/dev -G Ninja -DCMAKE_BUILD_TYPE=Release \
+	  -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(BIN)/ninja" -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+	  -Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
+	touch $@
+
+toolchain: .toolchain/.done
+
+.toolchain/.done: tools/fetch_compiler.py | $(CURRENT)/.done
+	$(BIN)/python tools/fetch_compiler.py .toolchain
+	touch $@
+
+$(CURRENT)/.done: GROUPS := current build test
+$(PREVIOUS)/.done: GROUPS := previous test
+$(CURRENT)/.done $(PREVIOUS)/.done: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q 'pip>=25.1'
+	$(@D)/bin/python -m pip install -q $(GROUPS:%=--group %)
+	touch $@
+
+$(CURRENT)/.with-%: $(CURRENT)/.done
+	$(BIN)/python -m pip install -q --group $*
+	touch $@
+
+clean:
+	rm -rf build dist dpreduce/_launcher.*.so dpreduce/cmake dpreduce/include dpreduce/kernels

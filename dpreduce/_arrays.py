@@ -1,0 +1,100 @@
+"""Takes users' arrays in, allocates results, and hands them back in the class they came in."""
+
+import math
+from typing import Any, TypeAlias
+
+import dpctl
+import dpnp
+import numpy as np
+from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared
+
+from ._compat import ExecutionPlacementError, tensor
+from ._keep_alive import keeper
+from ._launcher import advise_huge_pages
+
+Array: TypeAlias = Any
+"""A dpnp.ndarray, a usm_ndarray, or anything else with __sycl_usm_array_interface__."""
+Usm: TypeAlias = Any
+"""A usm_ndarray."""
+Shape: TypeAlias = tuple[int, ...]
+
+_MEMORY = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}
+_HUGE_PAGES_FROM_BYTES = 4 << 20
+
+
+def as_usm(array: Array, name: str) -> Usm:
+    """A view, never a copy."""
+    if isinstance(array, dpnp.ndarray):
+        return array.get_array()
+    if isinstance(array, tensor.usm_ndarray):
+        return array
+    if hasattr(array, "__sycl_usm_array_interface__"):
+        return tensor.asarray(array, copy=False)
+    raise TypeError(
+        f"{name} must be an array on a SYCL device, not {type(array).__name__}; "
+        "copy it there with dpnp.asarray"
+    )
+
+
+def as_usm_beside(array: Array, name: str, queue: dpctl.SyclQueue) -> Usm:
+    """A view of an array that has to be on the input's queue."""
+    usm = as_usm(array, name)
+    if usm.sycl_queue is not queue and usm.sycl_queue != queue:
+        raise ExecutionPlacementError(
+            f"{name} is on another queue than the input; move it with its to_device method"
+        )
+    return usm
+
+
+def as_output(out: Array, shape: Shape, dtype: np.dtype, queue: dpctl.SyclQueue) -> Usm:
+    usm = as_usm_beside(out, "out", queue)
+    if usm.shape != shape:
+        raise ValueError(f"out must have shape {shape}, not {usm.shape}")
+    if usm.dtype != dtype:
+        raise TypeError(f"out must have dtype {dtype}, not {usm.dtype}")
+    flags = usm.flags
+    if not flags.writable:
+        raise ValueError("out is read-only")
+    if not flags.forc and _overlaps_itself(shape, usm.strides):
+        raise ValueError(f"out has elements that share memory: its strides are {usm.strides}")
+    return usm
+
+
+def in_class_of(original: Array, result: Usm) -> Array:
+    if isinstance(original, dpnp.ndarray):
+        return dpnp.ndarray._create_from_usm_ndarray(result)
+    return result
+
+
+def allocate(shape: Shape, dtype: np.dtype, beside: Usm, strides: Shape | None = None) -> Usm:
+    """A dense array on the queue of `beside`, and of its USM type."""
+    keeper.release_finished()
+    queue = beside.sycl_queue
+    size = math.prod(shape) * dtype.itemsize
+    memory = _MEMORY[beside.usm_type](size or dtype.itemsize, queue=queue)
+    if size >= _HUGE_PAGES_FROM_BYTES and queue.sycl_device.is_cpu:
+        # Faulting in fresh 4 KB pages takes several times as long as a kernel that fills them.
+        advise_huge_pages(memory._pointer, size)
+    return tensor.usm_ndarray(shape, dtype, strides, memory)
+
+
+def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    """Where a non-empty array's memory begins and ends, relative to its first element."""
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    low = sum(reach for reach in reaches if reach < 0)
+    return low * itemsize, (sum(reaches) - low + 1) * itemsize
+
+
+def spans_meet(a: int, a_span: tuple[int, int], b: int, b_span: tuple[int, int]) -> bool:
+    """Whether the arrays at addresses `a` and `b` may share memory."""
+    return a + a_span[0] < b + b_span[1] and b + b_span[0] < a + a_span[1]
+
+
+def _overlaps_itself(shape: Shape, strides: Shape) -> bool:
+    """Exact for all that slicing, flipping, transposing and broadcasting make; else errs to yes."""
+    reach = 0
+    for stride, size in sorted(zip(map(abs, strides), shape, strict=True)):
+        if size > 1 and stride <= reach:
+            return 0 not in shape
+        reach += stride * (size - 1)
+    return False

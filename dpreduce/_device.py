@@ -1,0 +1,84 @@
+"""What the planners know about a device, and every tuning value."""
+
+from typing import NamedTuple
+
+import dpctl
+
+# These two mirror basics.hpp.
+LANES = 16
+TILE_SIZE = 16
+
+
+class Tuning(NamedTuple):
+    threads_per_unit: int
+    """Sub-groups that one compute unit runs at a time."""
+    waves: int
+    """Sub-groups to aim at for each hardware thread, so that no thread idles at the end."""
+    sub_groups: int
+    """The most in one work-group."""
+    least_share: int
+    """The fewest elements worth a sub-group of their own within a launch."""
+    least_split_share: int
+    """The fewest elements per sub-group worth a second launch."""
+    least_panel_bytes: int
+    """The narrowest that rows are cut into panels."""
+    least_line_bytes: int
+    """Narrower rows are joined into lines."""
+    panel_slots: int
+    """The most column states in local memory."""
+    block_lines: int
+    """Lines that a sub-group reads before it turns to its next strip."""
+
+
+CPU_TUNING = Tuning(
+    threads_per_unit=1,
+    waves=4,
+    sub_groups=1,
+    least_share=16384,
+    least_split_share=65536,
+    least_panel_bytes=2048,
+    least_line_bytes=256,
+    panel_slots=2048,
+    block_lines=16,
+)
+
+GPU_TUNING = Tuning(
+    threads_per_unit=8,
+    waves=2,
+    sub_groups=32,
+    least_share=512,
+    least_split_share=1024,
+    least_panel_bytes=128,
+    least_line_bytes=128,
+    panel_slots=1024,
+    block_lines=1 << 30,
+)
+
+
+class Device(NamedTuple):
+    compute_units: int
+    max_work_group_size: int
+    local_bytes: int
+    has_float64: bool
+    tuning: Tuning
+
+    @property
+    def threads(self) -> int:
+        return self.compute_units * self.tuning.threads_per_unit
+
+    @property
+    def sub_groups(self) -> int:
+        """The most in one work-group."""
+        return min(self.tuning.sub_groups, self.max_work_group_size // LANES)
+
+
+def describe(device: dpctl.SyclDevice) -> Device:
+    if LANES not in device.sub_group_sizes:
+        raise ValueError(f"dpreduce needs sub-groups of {LANES} items, and {device.name} has none")
+    return Device(
+        device.max_compute_units,
+        device.max_work_group_size,
+        device.local_mem_size,
+        device.has_aspect_fp64,
+        CPU_TUNING if device.is_cpu else GPU_TUNING,
+    )

@@ -1,0 +1,24 @@
+from dpctl import SyclEvent, SyclQueue
+
+class Kernel:
+    def __init__(self, queue: SyclQueue, module: bytes, name: str, options: str, /) -> None: ...
+    @property
+    def max_work_group_size(self) -> int: ...
+    @property
+    def sub_group_size(self) -> int: ...
+
+class Launch:
+    def __init__(
+        self,
+        kernel: Kernel,
+        work_groups: int,
+        work_group_size: int,
+        arguments: bytes,
+        local_bytes: int,
+        /,
+    ) -> None: ...
+    def submit(
+        self, queue: SyclQueue, pointers: tuple[int, ...], after: list[SyclEvent], /
+    ) -> SyclEvent: ...
+
+def advise_huge_pages(address: int, size: int, /) -> None: ...

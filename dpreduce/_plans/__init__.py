@@ -1,0 +1,1 @@
+"""Planning: pure functions from shapes, strides, dtypes and a device description to launches."""

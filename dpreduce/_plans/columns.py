@@ -1,0 +1,82 @@
+"""Deals out columns: the host's half of columns.hpp."""
+
+import math
+from typing import NamedTuple
+
+from .._device import LANES, TILE_SIZE, Device
+from .plan import Arguments, Divisor, Launch, ceil_div, cut, round_up
+from .split import count_pieces
+
+
+class PanelShape(NamedTuple):
+    rows_per_line: Divisor
+    bands: int
+    band_lines: int
+    block_lines: int
+
+
+class PanelGrid(NamedTuple):
+    shape: PanelShape
+    pieces: int
+    piece_rows: int
+    work_groups: int
+    sub_groups: int
+    slots: int
+
+    def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
+        local_bytes = self.slots * state_bytes
+        return Launch(kernel, self.work_groups, self.sub_groups * LANES, local_bytes, arguments)
+
+
+def most_slots(state_bytes: int, device: Device) -> int:
+    return min(device.tuning.panel_slots, device.local_bytes // 2 // state_bytes) // LANES * LANES
+
+
+def panel_width(
+    batch: int, columns: int, multiple: int, itemsize: int, state_bytes: int, device: Device
+) -> int:
+    """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
+    slots = most_slots(state_bytes, device)
+    whole_strips = math.lcm(multiple, LANES)
+    if whole_strips <= slots:
+        multiple = whole_strips
+    narrowest = device.tuning.least_panel_bytes // itemsize
+    # A lone sub-group streams whole rows best. Many are better off down a narrow panel, which has
+    # a chance of staying in cache, and leaves each of them one strip.
+    wanted = ceil_div(device.threads, batch) if device.sub_groups == 1 else columns
+    panels = max(min(wanted, columns // narrowest), ceil_div(columns, slots // multiple * multiple))
+    return min(cut(columns, panels, multiple)[1], columns)
+
+
+def plan_panels(
+    panels: int,
+    rows: int,
+    width: int,
+    rows_touch: bool,
+    itemsize: int,
+    state_bytes: int,
+    device: Device,
+) -> PanelGrid:
+    """`rows_touch` if each row of a panel ends where the next begins, and order is free."""
+    slots = most_slots(state_bytes, device)
+    rows_per_line = 1
+    if rows_touch:
+        line = round_up(device.tuning.least_line_bytes // itemsize, math.lcm(width, LANES))
+        # Each row of a line costs slots to clear and merge, which short columns do not repay.
+        rows_per_line = max(1, min(line, slots) // width)
+        rows_per_line = max(1, min(rows_per_line, rows // TILE_SIZE))
+    line_width = rows_per_line * width
+    lines = ceil_div(rows, rows_per_line)
+
+    strips = ceil_div(line_width, LANES)
+    across = ceil_div(strips, ceil_div(strips, device.sub_groups))
+    least_lines = device.tuning.least_share // LANES
+    bands = max(1, min(device.sub_groups // across, slots // line_width, lines // least_lines))
+    share = ceil_div(rows * width, bands * across)
+    pieces = count_pieces(panels * bands * across, share, device)
+    pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
+    bands, band_lines = cut(piece_lines, bands, TILE_SIZE)
+
+    shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines, device.tuning.block_lines)
+    piece_rows = piece_lines * rows_per_line
+    return PanelGrid(shape, pieces, piece_rows, panels * pieces, bands * across, bands * line_width)

@@ -1,0 +1,122 @@
+"""Plans GroupNorm on dense samples: the host's half of group_norm/*.hpp."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._device import LANES, TILE_SIZE, Device
+from .columns import PanelGrid, most_slots, panel_width, plan_panels
+from .plan import Arguments, Divisor, Launch, Plan, ceil_div, cut
+from .rows import RowGrid, plan_rows, spread
+
+
+class Problem(NamedTuple):
+    samples: int
+    groups: int
+    group_channels: int
+    positions: int
+    channels_last: bool
+    x_sample_stride: int
+    y_sample_stride: int
+    dtype: np.dtype
+    weight_is_half: bool
+    bias_is_half: bool
+    eps: float
+    activation: str | None
+
+    @property
+    def state_bytes(self) -> int:
+        """Of a MomentsState."""
+        return 6 * max(self.dtype.itemsize, 4)
+
+    def kernel(self, *words: str | None) -> str:
+        return "_".join(filter(None, ("group_norm", *words, self.dtype.name)))
+
+
+class Epsilon(NamedTuple):
+    fraction: int
+    half_exponent: int
+
+    @classmethod
+    def of(cls, eps: float) -> Self:
+        if eps == 0:
+            return cls(0, -2000)  # Below every variance.
+        half_exponent = (math.frexp(eps)[1] - 1) // 2
+        return cls(int(math.ldexp(eps, 52 - 2 * half_exponent)), half_exponent)
+
+
+def plan_group_norm(problem: Problem, device: Device) -> Plan:
+    shape = (
+        Divisor.of(problem.groups),
+        Divisor.of(problem.group_channels),
+        Divisor.of(problem.positions),
+        problem.x_sample_stride,
+        problem.y_sample_stride,
+        problem.weight_is_half,
+        problem.bias_is_half,
+        Epsilon.of(problem.eps),
+    )
+    if problem.group_channels * problem.positions <= TILE_SIZE:
+        return _plan_tiny(problem, shape, device)
+    if problem.channels_last:
+        return _plan_channels_last(problem, shape, device)
+    rows = problem.samples * problem.groups
+    grid = plan_rows(rows, problem.group_channels * problem.positions, device)
+    return _passes(problem, "channels_first", grid, grid.tasks.pieces.value, (shape, grid.tasks))
+
+
+def _passes(
+    problem: Problem, layout: str, grid: RowGrid | PanelGrid, parts: int, arguments: Arguments
+) -> Plan:
+    """One launch, or two if each group is measured in several parts."""
+    size = problem.state_bytes
+    normalise = grid.launch(problem.kernel(layout, problem.activation), size, arguments)
+    if parts == 1:
+        return Plan((normalise,))
+    measure = grid.launch(problem.kernel(layout, "moments"), size, arguments)
+    return Plan((measure, normalise), problem.samples * problem.groups * parts * size)
+
+
+def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
+    rows = problem.samples * problem.groups
+    channels = problem.groups * problem.group_channels
+    strides = (1, channels) if problem.channels_last else (problem.positions, 1)
+    work_groups, sub_groups = spread(ceil_div(rows, LANES), device)
+    kernel = problem.kernel("tiny", problem.activation)
+    return Plan((Launch(kernel, work_groups, sub_groups * LANES, 0, (shape, rows, *strides)),))
+
+
+def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
+    group_channels = problem.group_channels
+    channels = problem.groups * group_channels
+    sizes = (problem.dtype.itemsize, problem.state_bytes)
+    slots = most_slots(problem.state_bytes, device)
+    if group_channels > slots:
+        windows, width = cut(group_channels, ceil_div(group_channels, slots), LANES)
+        panel_groups = 1
+    else:
+        windows, width = 1, panel_width(problem.samples, channels, group_channels, *sizes, device)
+        panel_groups = width // group_channels
+    panels = ceil_div(problem.groups, panel_groups)
+    count = problem.samples * panels * windows
+    grid = plan_panels(count, problem.positions, width, width == channels, *sizes, device)
+
+    parts = grid.pieces * windows
+    # A sub-group that merges one group spends four steps on shuffles; lanes that merge one each
+    # spend a step on every state, and gather it.
+    states = max(group_channels, parts)
+    rounds = ceil_div(panel_groups, grid.sub_groups)
+    lane_per_group = 2 * states * ceil_div(rounds, LANES) < (ceil_div(states, LANES) + 4) * rounds
+    arguments = (
+        shape,
+        grid.shape,
+        Divisor.of(grid.pieces),
+        Divisor.of(windows),
+        Divisor.of(panels),
+        panel_groups,
+        width,
+        grid.piece_rows,
+        lane_per_group,
+    )
+    return _passes(problem, "channels_last", grid, parts, arguments)

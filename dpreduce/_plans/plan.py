@@ -1,0 +1,63 @@
+"""A plan is plain data. A kernel's arguments are nested tuples that mirror its C++ structs."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple, Self, TypeAlias
+
+Arguments: TypeAlias = "int | tuple[Arguments, ...]"
+
+
+class Launch(NamedTuple):
+    kernel: str
+    work_groups: int
+    work_group_size: int
+    local_bytes: int
+    arguments: Arguments
+
+
+class Plan(NamedTuple):
+    """Launches that run one after another, on the same pointers."""
+
+    launches: tuple[Launch, ...]
+    scratch_bytes: int = 0
+
+
+class Divisor(NamedTuple):
+    """n // value == ((n * (multiplier mod 2^64) >> 64) + n) >> shift, for 0 <= n < 2^63."""
+
+    value: int
+    multiplier: int
+    shift: int
+
+    @classmethod
+    def of(cls, value: int) -> Self:
+        shift = (value - 1).bit_length()
+        return cls(value, (((1 << shift) - value) << 64) // value + 1, shift)
+
+
+def _flatten(arguments: Arguments) -> Iterator[int]:
+    if isinstance(arguments, tuple):
+        for field in arguments:
+            yield from _flatten(field)
+    else:
+        yield arguments
+
+
+def pack(arguments: Arguments) -> bytes:
+    """The C++ struct's bytes: each field is a 64-bit integer, so there is no padding."""
+    fields = [field % (1 << 64) for field in _flatten(arguments)]
+    return struct.pack(f"<{len(fields)}Q", *fields)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def round_up(number: int, multiple: int) -> int:
+    return ceil_div(number, multiple) * multiple
+
+
+def cut(size: int, parts: int, multiple: int = 1) -> tuple[int, int]:
+    """Cuts into at most `parts` near-equal parts, none empty. Returns their count and size."""
+    part_size = round_up(ceil_div(size, parts), multiple)
+    return ceil_div(size, part_size), part_size

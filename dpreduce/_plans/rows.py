@@ -1,0 +1,58 @@
+"""Deals out rows: the host's half of rows.hpp."""
+
+from typing import NamedTuple
+
+from .._device import LANES, TILE_SIZE, Device
+from .plan import Arguments, Divisor, Launch, ceil_div, cut
+from .split import count_pieces
+
+_RUN_STEP = LANES * TILE_SIZE
+
+
+class RowTasks(NamedTuple):
+    total: int
+    per_team: int
+    cooperative: bool
+    pieces: Divisor
+    row_size: int
+    piece_size: int
+    share_size: int
+
+
+class RowGrid(NamedTuple):
+    tasks: RowTasks
+    work_groups: int
+    sub_groups: int
+
+    def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
+        scratch = 2 * self.sub_groups * state_bytes
+        return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments)
+
+
+def plan_rows(rows: int, row_size: int, device: Device) -> RowGrid:
+    """A sub-group for each short row, a work-group for each long one, several for each of a few."""
+    tuning = device.tuning
+    members = max(1, min(device.sub_groups, row_size // tuning.least_share))
+    pieces = count_pieces(rows * members, ceil_div(row_size, members), device)
+    pieces, piece_size = cut(row_size, pieces, _RUN_STEP)
+    members, share_size = cut(piece_size, members, _RUN_STEP)
+
+    total = rows * pieces
+    # A team takes several tasks in a row once the device is full, or if one is too small alone.
+    per_team = max(
+        total * members // (device.threads * tuning.waves * 4),
+        tuning.least_share // piece_size,
+        1,
+    )
+    teams = ceil_div(total, per_team)
+    tasks = RowTasks(
+        total, per_team, members > 1, Divisor.of(pieces), row_size, piece_size, share_size
+    )
+    if tasks.cooperative:
+        return RowGrid(tasks, teams, members)
+    return RowGrid(tasks, *spread(teams, device))
+
+
+def spread(sub_groups: int, device: Device) -> tuple[int, int]:
+    """Work-groups, and the sub-groups in each, for sub-groups that do not cooperate."""
+    return cut(sub_groups, ceil_div(sub_groups, ceil_div(device.sub_groups, 4)))

@@ -1,0 +1,55 @@
+"""A plan made ready for one queue."""
+
+from collections.abc import Callable
+
+import dpctl
+from dpctl.memory import MemoryUSMDevice
+from dpctl.utils import SequentialOrderManager
+
+from . import _device, _launcher
+from ._keep_alive import keeper
+from ._loader import load_kernel
+from ._plans.plan import Plan, pack
+
+
+class Program:
+    def __init__(self, queue: dpctl.SyclQueue, planner: Callable[[_device.Device], Plan]) -> None:
+        device = _device.describe(queue.sycl_device)
+        while True:
+            plan = planner(device)
+            kernels = [load_kernel(queue, launch.kernel) for launch in plan.launches]
+            # A kernel's own limit can be below its device's, and is known only once it is built.
+            limit = min(kernel.max_work_group_size for kernel in kernels)
+            if all(launch.work_group_size <= limit for launch in plan.launches):
+                break
+            device = device._replace(max_work_group_size=limit)
+
+        self.plan = plan
+        self._queue = queue
+        self._launches = [
+            _launcher.Launch(
+                kernel,
+                launch.work_groups,
+                launch.work_group_size,
+                pack(launch.arguments),
+                max(launch.local_bytes, 8),  # Drivers refuse a local argument of no size.
+            )
+            for kernel, launch in zip(kernels, plan.launches, strict=True)
+        ]
+
+    def run(self, pointers: tuple[int, ...], owners: object) -> None:
+        """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
+        queue = self._queue
+        if self.plan.scratch_bytes:
+            scratch = MemoryUSMDevice(self.plan.scratch_bytes, queue=queue)
+            pointers += (scratch._pointer,)
+            owners = (owners, scratch)
+        else:
+            pointers += (0,)
+        order = SequentialOrderManager[queue]
+        after = order.submitted_events
+        for launch in self._launches:
+            event = launch.submit(queue, pointers, after)
+            keeper.hold(event, owners)
+            after = [event]
+        order.add_event_pair(event, event)

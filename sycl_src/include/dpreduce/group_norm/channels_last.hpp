@@ -1,0 +1,173 @@
+// GroupNorm on (N, positions, C): each group is a few neighbouring columns.
+#pragma once
+
+#include <dpreduce/columns.hpp>
+#include <dpreduce/group_norm/problem.hpp>
+#include <dpreduce/sub_group/reduce.hpp>
+
+namespace dpreduce::group_norm {
+
+/// A work-group takes one panel of one sample: `panel_groups` whole groups, or one window of a group
+/// that is too wide for local memory, over one piece of the positions. A group's parts are its
+/// windows times its pieces.
+struct ChannelsLast {
+  Shape shape;
+  PanelShape panel_shape;
+  Divisor pieces;
+  Divisor windows;
+  Divisor panels;  // Across the channels, windows aside.
+  Index panel_groups;
+  Index window_width;
+  Index piece_rows;
+  Index lane_per_group;  // Whether a lane merges a group's states, and not a whole sub-group.
+
+  /// The first launch for split groups: the moments of each part.
+  template <class T>
+  void measure(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+    const Task task = locate(item);
+    const auto columns = measure_columns(item, problem, task, local);
+    for_each_group(task, [&](int group, auto team) {
+      const auto part = team.template merge<Moments<T>>(
+          task.group_width, [&](int i) { return columns.get(group * task.group_width + i); });
+      if (team.rank() == 0) problem.partials[(task.first_row + group) * parts() + task.part] = part;
+    });
+  }
+
+  /// Groups that are not split are measured here too, and so are still in cache for the second pass.
+  template <class Activation, class T>
+  void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+    using Real = Working<T>;
+    const Task task = locate(item);
+    const bool split = parts() > 1;
+    const Slots<MomentsState<Real>> columns(local, task.panel.slots());
+    if (!split) measure_columns(item, problem, task, local);
+
+    // The maps take the place of the moments, slot for slot: a team overwrites only what it has read.
+    const Slots<ChannelMap<Real>> maps(local, task.panel.slots());
+    for_each_group(task, [&](int group, auto team) {
+      const Index row = task.first_row + group;
+      const int first_column = group * task.group_width;
+      const auto moments = team.template merge<Moments<T>>(
+          split ? parts() : task.group_width, [&](int i) {
+            return split ? problem.partials[row * parts() + i] : columns.get(first_column + i);
+          });
+      const Normaliser normaliser(moments, shape.eps);
+      if (task.part == 0 && team.rank() == 0) problem.store_statistics(normaliser, row);
+      for (int i = 0; i < task.group_width; i += team.size) {
+        if (i + team.rank() >= task.group_width) continue;
+        const int column = first_column + i + team.rank();
+        const auto map = problem.channel_map(normaliser, task.first_channel + column);
+        for (int copy = 0; copy < task.panel.copies(); ++copy) {
+          maps.set(copy * task.panel.width() + column, map);
+        }
+      }
+    });
+    sycl::group_barrier(item.get_group());
+    normalise_panel<Activation>(problem, task, maps);
+  }
+
+ private:
+  struct Task {
+    Panel panel;
+    Index sample;
+    Index offset;     // Of the panel's corner, within the sample.
+    Index first_row;  // Of the statistics: the first group, counted through all samples.
+    Index first_channel;
+    Index part;
+    int groups;
+    int group_width;
+  };
+
+  /// The `Size` lanes that work on one group together.
+  template <int Size>
+  struct Team {
+    static constexpr int size = Size;
+
+    static int rank() { return Size == 1 ? 0 : this_lane(); }
+
+    template <Operator Op, class Get>
+    static typename Op::State merge(int count, Get get) {
+      const auto own = merge_every<Op>(rank(), Size, count, get);
+      return Size == 1 ? own : all_reduce_over_group(this_sub_group(), own, combiner<Op>, count);
+    }
+  };
+
+  Index parts() const { return pieces.value * windows.value; }
+  Index channels() const { return shape.groups.value * shape.group_channels.value; }
+  Index line_stride() const { return channels() * panel_shape.rows_per_line.value; }
+
+  Task locate(const sycl::nd_item<1>& item) const {
+    const auto [after_window, window] = windows.divide(item.get_group(0));
+    const auto [after_panel, panel] = panels.divide(after_window);
+    const auto [sample, piece] = pieces.divide(after_panel);
+    const Range groups = Range{0, shape.groups.value}.part(panel, panel_groups);
+    const Range columns = Range{0, shape.group_channels.value}.part(window, window_width);
+    const Range rows = Range{0, shape.positions.value}.part(piece, piece_rows);
+    const Index first_channel = groups.begin * shape.group_channels.value + columns.begin;
+    return {Panel(panel_shape, groups.size() * columns.size(), rows.size()),
+            sample,
+            rows.begin * channels() + first_channel,
+            sample * shape.groups.value + groups.begin,
+            first_channel,
+            piece * windows.value + window,
+            int(groups.size()),
+            int(columns.size())};
+  }
+
+  /// Calls `work(group, team)` on each of the panel's groups.
+  template <class Work>
+  void for_each_group(const Task& task, Work work) const {
+    const int sub_group = this_sub_group().get_group_linear_id();
+    const int sub_groups = this_sub_group().get_group_linear_range();
+    if (lane_per_group) {
+      for (int first = sub_group * lanes; first < task.groups; first += sub_groups * lanes) {
+        if (first + this_lane() < task.groups) work(first + this_lane(), Team<1>());
+      }
+    } else {
+      for (int group = sub_group; group < task.groups; group += sub_groups) {
+        work(group, Team<lanes>());
+      }
+    }
+  }
+
+  /// The moments of each of the panel's columns, in local memory.
+  template <class T>
+  Slots<typename Problem<T>::State> measure_columns(const sycl::nd_item<1>& item,
+                                                    const Problem<T>& problem, const Task& task,
+                                                    void* local) const {
+    const Slots<typename Problem<T>::State> slots(local, task.panel.slots());
+    const T* corner = problem.x + task.sample * shape.x_sample_stride + task.offset;
+    clear_slots<Moments<T>>(item, task.panel, slots);
+    fold_panel<Moments<T>>(task.panel, {corner}, {1}, {line_stride()}, slots);
+    merge_copies<Moments<T>>(item, task.panel, slots);
+    return slots;
+  }
+
+  template <class Activation, class T, class Real>
+  void normalise_panel(const Problem<T>& problem, const Task& task,
+                       const Slots<ChannelMap<Real>>& maps) const {
+    const T* x = problem.x + task.sample * shape.x_sample_stride + task.offset;
+    T* y = problem.y + task.sample * shape.y_sample_stride + task.offset;
+    const Index stride = line_stride();
+    task.panel.for_each_strip([&](const Strip& strip) {
+      const ChannelMap<Real> map = strip.end > 0 ? maps.get(strip.slot) : ChannelMap<Real>();
+      const auto finish = [&](Index at, int count, std::array<T, block_size> block) {
+#pragma unroll
+        for (T& value : block) value = Activation::apply(map(value));
+        store_strided(y + at + this_lane(), stride, count, block);
+      };
+      Index line = strip.lines.begin;
+      for (; line + block_size <= strip.whole; line += block_size) {
+        const Index at = line * stride + strip.column;
+        finish(at, block_size, load_columns<block_size>(x + at, stride));
+      }
+      for (; line < strip.lines.end; line += block_size) {
+        const Index at = line * stride + strip.column;
+        const int count = strip.count(line, block_size);
+        finish(at, count, load_strided<block_size>(x + at + this_lane(), stride, count));
+      }
+    });
+  }
+};
+
+}  // namespace dpreduce::group_norm

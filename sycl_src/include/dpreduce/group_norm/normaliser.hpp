@@ -1,0 +1,62 @@
+// From a group's moments to the arithmetic that each of its elements gets.
+#pragma once
+
+#include <dpreduce/operators/moments.hpp>
+
+namespace dpreduce::group_norm {
+
+/// eps = fraction * 2^-52 * 4^half_exponent, with a first factor in [1, 4) or zero. Any eps of the
+/// host's keeps its value in this form, also on a device that has only float32.
+struct Epsilon {
+  Index fraction;
+  Index half_exponent;
+};
+
+/// y = (x * scale - centre) * gain + offset. The mean comes off first, so nothing cancels later.
+template <class Real>
+struct ChannelMap {
+  Real scale;
+  Real centre;
+  Real gain;
+  Real offset;
+
+  Real deviation(Real x) const { return sycl::fma(x, scale, -centre); }
+  Real from_deviation(Real deviation) const { return sycl::fma(deviation, gain, offset); }
+  Real operator()(Real x) const { return from_deviation(deviation(x)); }
+};
+
+template <class Real>
+class Normaliser {
+ public:
+  Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
+      : centre_(moments.mean), exponent_(moments.exponent) {
+    // Add variance and eps at the scale of the larger, where neither can overflow.
+    const Real variance = moments.m2.high / moments.count;
+    const int eps_exponent = eps.half_exponent;
+    const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
+    const Real total =
+        times_power_of_two(variance, 2 * (exponent_ - common)) +
+        times_power_of_two(Real(eps.fraction) * Real(0x1p-52f), 2 * (eps_exponent - common));
+    inverse_root_ = 1 / sycl::sqrt(total);
+    root_exponent_ = common;
+    // With no variance every deviation is zero, and must not meet a gain that overflowed.
+    gain_ = times_power_of_two(inverse_root_, std::min(exponent_ - common, 0));
+  }
+
+  Real mean() const { return centre_.high * power_of_two<Real>(exponent_); }
+  Real rstd() const { return times_power_of_two(inverse_root_, -root_exponent_); }
+
+  ChannelMap<Real> for_channel(Real weight, Real bias) const {
+    const Real gain = gain_ * weight;
+    return {power_of_two<Real>(-exponent_), centre_.high, gain, sycl::fma(-centre_.low, gain, bias)};
+  }
+
+ private:
+  TwoPart<Real> centre_;
+  int exponent_;
+  Real gain_;
+  Real inverse_root_;
+  int root_exponent_;
+};
+
+}  // namespace dpreduce::group_norm

@@ -1,0 +1,61 @@
+// The arrays and sizes of one GroupNorm call, whatever their layout.
+#pragma once
+
+#include <dpreduce/group_norm/normaliser.hpp>
+
+namespace dpreduce::group_norm {
+
+/// Each sample is dense, and laid out alike in x and y.
+struct Shape {
+  Divisor groups;  // Of one sample.
+  Divisor group_channels;
+  Divisor positions;  // The product of the spatial sizes.
+  Index x_sample_stride;
+  Index y_sample_stride;
+  Index weight_is_half;
+  Index bias_is_half;
+  Epsilon eps;
+};
+
+template <class T>
+struct Problem : Shape {
+  using Real = Working<T>;
+  using Op = Moments<T>;
+  using State = typename Op::State;
+
+  const T* x;
+  T* y;                // May be x.
+  const void* weight;  // Each of these four may be null.
+  const void* bias;
+  Real* mean;
+  Real* rstd;
+  State* partials;  // When groups are split: the moments of each one's parts.
+
+  ChannelMap<Real> channel_map(const Normaliser<Real>& normaliser, Index channel) const {
+    return normaliser.for_channel(weight ? parameter(weight, weight_is_half, channel) : 1,
+                                  bias ? parameter(bias, bias_is_half, channel) : 0);
+  }
+
+  /// `group` counts through all samples.
+  void store_statistics(const Normaliser<Real>& normaliser, Index group) const {
+    if (!mean) return;
+    mean[group] = normaliser.mean();
+    rstd[group] = normaliser.rstd();
+  }
+
+ private:
+  static Real parameter(const void* values, bool is_half, Index channel) {
+    if (!std::is_same_v<T, Real> && is_half) return static_cast<const T*>(values)[channel];
+    return static_cast<const Real*>(values)[channel];
+  }
+};
+
+/// The `first`, `first + step`, ... of `count` states, combined.
+template <Operator Op, class Get>
+typename Op::State merge_every(int first, int step, int count, Get get) {
+  typename Op::State state = first < count ? get(first) : Op::identity();
+  for (int i = first + step; i < count; i += step) state = Op::combine(state, get(i));
+  return state;
+}
+
+}  // namespace dpreduce::group_norm

@@ -1,0 +1,47 @@
+// Exact scaling by powers of two, in plain arithmetic that vectorises on every device.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <sycl/sycl.hpp>
+
+namespace dpreduce {
+
+/// The signed integer as wide as Real.
+template <class Real>
+using Bits = std::conditional_t<sizeof(Real) == 8, std::int64_t, std::int32_t>;
+
+/// The largest n for which both 2^n and 2^-n are normal numbers.
+template <class Real>
+inline constexpr int exponent_limit = std::numeric_limits<Real>::max_exponent - 2;
+
+/// 2^n, where |n| <= exponent_limit.
+template <class Real>
+constexpr Real power_of_two(int n) {
+  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+  return __builtin_bit_cast(Real, Bits<Real>(n + exponent_limit<Real> + 1) << fraction_bits);
+}
+
+/// x * 2^n. An n past twice the limit counts as that, which takes any x near 1 to zero or infinity.
+template <class Real>
+Real times_power_of_two(Real x, int n) {
+  constexpr int limit = exponent_limit<Real>;
+  const int first = std::clamp(n, -limit, limit);
+  return x * power_of_two<Real>(first) * power_of_two<Real>(std::clamp(n - first, -limit, limit));
+}
+
+/// floor(log2 |x|), kept within the limit: zero gives the least, infinity and NaN the greatest.
+template <class Real>
+int exponent_of(Real x) {
+  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+  constexpr int limit = exponent_limit<Real>;
+  const int biased = __builtin_bit_cast(Bits<Real>, sycl::fabs(x)) >> fraction_bits;
+  return std::clamp(biased - limit - 1, -limit, limit);
+}
+
+template <class Real>
+bool is_finite(Real x) {
+  return sycl::fabs(x) < std::numeric_limits<Real>::infinity();
+}
+
+}  // namespace dpreduce

@@ -1,0 +1,52 @@
+// Reduction over one sub-group, by shuffles.
+#pragma once
+
+#include <cstdint>
+#include <dpreduce/words.hpp>
+#include <sycl/sycl.hpp>
+
+namespace dpreduce {
+
+/// As a count of valid items: all of them.
+inline constexpr std::uint32_t all_items = UINT32_MAX;
+
+namespace detail {
+
+template <class T, class Shuffle>
+T shuffle_words(const T& value, Shuffle shuffle) {
+  Words<T> words = to_words(value);
+#pragma unroll
+  for (int i = 0; i < word_count<T>; ++i) words[i] = shuffle(words[i]);
+  return from_words<T>(words);
+}
+
+}  // namespace detail
+
+/// Combines the values of the first `valid` items, in order. Item 0 alone gets the result.
+///
+/// Every item of the sub-group must call, with the same `valid`. `combine` must be associative; it
+/// need not commute, and never sees the value of an item that is not valid. With no valid item, the
+/// result is item 0's own value.
+template <class T, class Combine>
+T reduce_over_group(sycl::sub_group group, T value, Combine combine,
+                    std::uint32_t valid = all_items) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  valid = std::min(valid, group.get_local_linear_range());
+  // After the step at distance d, item i holds the items [i, i + 2d).
+  for (std::uint32_t distance = 1; distance < valid; distance *= 2) {
+    const T right = detail::shuffle_words(
+        value, [&](auto word) { return sycl::shift_group_left(group, word, distance); });
+    if (group.get_local_linear_id() + distance < valid) value = combine(value, right);
+  }
+  return value;
+}
+
+/// As reduce_over_group, but every item gets the result, with the same bits.
+template <class T, class Combine>
+T all_reduce_over_group(sycl::sub_group group, T value, Combine combine,
+                        std::uint32_t valid = all_items) {
+  return detail::shuffle_words(dpreduce::reduce_over_group(group, value, combine, valid),
+                               [&](auto word) { return sycl::group_broadcast(group, word); });
+}
+
+}  // namespace dpreduce

@@ -1,0 +1,92 @@
+// Cooperative reduction over one work-group: shuffles, one local slot per sub-group, one barrier.
+//
+// This header and those it includes need only C++17.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <dpreduce/sub_group/reduce.hpp>
+#include <sycl/sycl.hpp>
+
+namespace dpreduce {
+
+/// Local memory for work-group reductions. Each item makes its own, on the same memory.
+///
+/// Reductions may follow each other on one GroupScratch with no barrier between them: they take
+/// turns on the two halves of the memory, and a half's last reader has always passed the barrier of
+/// the reduction in between. To put the memory to any other use, pass a work-group barrier first.
+template <class T>
+class GroupScratch {
+ public:
+  /// How many T the memory must hold, for work-groups of at most this many sub-groups.
+  static constexpr std::size_t size(std::size_t sub_groups) { return 2 * sub_groups; }
+
+  explicit GroupScratch(T* local_memory) : memory_(local_memory) {}
+  GroupScratch(const GroupScratch&) = delete;  // A copy would lose track of whose turn it is.
+
+  /// One slot per sub-group, for the next reduction.
+  T* next_slots(std::uint32_t sub_groups) {
+    second_half_ = !second_half_;
+    return second_half_ ? memory_ + sub_groups : memory_;
+  }
+
+ private:
+  T* memory_;
+  bool second_half_ = true;
+};
+
+namespace detail {
+
+template <int Dims, class T, class Combine>
+T reduce_through_slots(const sycl::nd_item<Dims>& item, T value, Combine combine, T* slots,
+                       std::uint32_t valid) {
+  const sycl::sub_group sub_group = item.get_sub_group();
+  const std::uint32_t width = sub_group.get_max_local_range()[0];
+  const std::uint32_t number = sub_group.get_group_linear_id();
+  const std::uint32_t lane = sub_group.get_local_linear_id();
+  valid = std::min<std::uint32_t>(valid, item.get_group().get_local_linear_range());
+
+  const std::uint32_t items_before = std::min(number * width, valid);
+  value = dpreduce::reduce_over_group(sub_group, value, combine, valid - items_before);
+  if (lane == 0) slots[number] = value;
+  sycl::group_barrier(item.get_group());
+  if (number != 0 || valid <= width) return value;
+
+  // There can be more partials than lanes, so each lane first folds a stretch of neighbours.
+  const std::uint32_t partials = (valid + width - 1) / width;
+  const std::uint32_t stretch = (partials + width - 1) / width;
+  const std::uint32_t first = lane * stretch;
+  if (first < partials) value = slots[first];
+  for (std::uint32_t i = first + 1; i < std::min(first + stretch, partials); ++i) {
+    value = combine(value, slots[i]);
+  }
+  return dpreduce::reduce_over_group(sub_group, value, combine, (partials + stretch - 1) / stretch);
+}
+
+}  // namespace detail
+
+/// Combines the values of the work-group's first `valid` items, in the order of their local linear
+/// ids. The leader, item 0, alone gets the result. One work-group barrier.
+///
+/// Every item must call, with the same `valid`. The work-group may have any size. T is any
+/// trivially copyable type. `combine` must be associative; it need not commute, and never sees the
+/// value of an item that is not valid. With no valid item, the result is the leader's own value.
+template <int Dims, class T, class Combine>
+T reduce_over_group(const sycl::nd_item<Dims>& item, T value, Combine combine,
+                    GroupScratch<T>& scratch, std::uint32_t valid = all_items) {
+  T* slots = scratch.next_slots(item.get_sub_group().get_group_linear_range());
+  return detail::reduce_through_slots(item, value, combine, slots, valid);
+}
+
+/// As reduce_over_group, but every item gets the result, with the same bits. Two barriers.
+template <int Dims, class T, class Combine>
+T all_reduce_over_group(const sycl::nd_item<Dims>& item, T value, Combine combine,
+                        GroupScratch<T>& scratch, std::uint32_t valid = all_items) {
+  T* slots = scratch.next_slots(item.get_sub_group().get_group_linear_range());
+  value = detail::reduce_through_slots(item, value, combine, slots, valid);
+  if (item.get_local_linear_id() == 0) slots[0] = value;
+  sycl::group_barrier(item.get_group());
+  return slots[0];
+}
+
+}  // namespace dpreduce

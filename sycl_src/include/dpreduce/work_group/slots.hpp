@@ -1,0 +1,34 @@
+// An array of structs in local memory, stored word by word.
+#pragma once
+
+#include <dpreduce/words.hpp>
+
+namespace dpreduce {
+
+/// Each word of T has a plane of its own, so lanes on neighbouring slots touch neighbouring words:
+/// no bank conflicts on a GPU, and no gathers on the CPU.
+template <class T>
+class Slots {
+ public:
+  /// `memory` holds `count * sizeof(T)` bytes.
+  Slots(void* memory, int count) : planes_(static_cast<Word<T>*>(memory)), count_(count) {}
+
+  T get(int slot) const {
+    Words<T> words;
+#pragma unroll
+    for (int i = 0; i < word_count<T>; ++i) words[i] = planes_[i * count_ + slot];
+    return from_words<T>(words);
+  }
+
+  void set(int slot, const T& value) const {
+    const Words<T> words = to_words(value);
+#pragma unroll
+    for (int i = 0; i < word_count<T>; ++i) planes_[i * count_ + slot] = words[i];
+  }
+
+ private:
+  Word<T>* planes_;
+  int count_;
+};
+
+}  // namespace dpreduce

@@ -1,0 +1,33 @@
+// GroupNorm's entry points. The build compiles this file once for each value of DTYPE.
+#include <dpreduce/group_norm/activations.hpp>
+#include <dpreduce/group_norm/channels_first.hpp>
+#include <dpreduce/group_norm/channels_last.hpp>
+#include <dpreduce/group_norm/tiny_groups.hpp>
+#include <dpreduce/kernel.hpp>
+
+#include "dtypes.hpp"
+
+using namespace dpreduce;
+using namespace dpreduce::group_norm;
+using T = DTYPE;
+using Real = Working<T>;
+
+#define GROUP_NORM_KERNEL(name, Layout, ...)                                                  \
+  DPREDUCE_KERNEL(WITH_DTYPE(name), Layout, const T* x, T* y, const void* weight,             \
+                  const void* bias, Real* mean, Real* rstd, void* partials) {                 \
+    const Problem<T> problem{arguments.shape, x,    y,    weight,                             \
+                             bias,            mean, rstd, static_cast<Problem<T>::State*>(partials)}; \
+    arguments.__VA_ARGS__(this_item(), problem, &local[0]);                                   \
+  }
+
+#define NORMALISE_KERNELS(name, Layout)                        \
+  GROUP_NORM_KERNEL(name, Layout, normalise<Linear>)           \
+  GROUP_NORM_KERNEL(name##_relu, Layout, normalise<Relu>)      \
+  GROUP_NORM_KERNEL(name##_silu, Layout, normalise<Silu>)      \
+  GROUP_NORM_KERNEL(name##_gelu, Layout, normalise<Gelu>)
+
+NORMALISE_KERNELS(group_norm_tiny, TinyGroups)
+NORMALISE_KERNELS(group_norm_channels_first, ChannelsFirst)
+NORMALISE_KERNELS(group_norm_channels_last, ChannelsLast)
+GROUP_NORM_KERNEL(group_norm_channels_first_moments, ChannelsFirst, measure)
+GROUP_NORM_KERNEL(group_norm_channels_last_moments, ChannelsLast, measure)
