@@ -6,20 +6,15 @@ from typing import Any, TypeAlias
 import dpctl
 import dpnp
 import numpy as np
-from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared
 
 from ._compat import ExecutionPlacementError, tensor
-from ._keep_alive import keeper
-from ._launcher import advise_huge_pages
+from ._memory import allocate_bytes
 
 Array: TypeAlias = Any
 """A dpnp.ndarray, a usm_ndarray, or anything else with __sycl_usm_array_interface__."""
 Usm: TypeAlias = Any
 """A usm_ndarray."""
 Shape: TypeAlias = tuple[int, ...]
-
-_MEMORY = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}
-_HUGE_PAGES_FROM_BYTES = 4 << 20
 
 
 def as_usm(array: Array, name: str) -> Usm:
@@ -68,13 +63,8 @@ def in_class_of(original: Array, result: Usm) -> Array:
 
 def allocate(shape: Shape, dtype: np.dtype, beside: Usm, strides: Shape | None = None) -> Usm:
     """A dense array on the queue of `beside`, and of its USM type."""
-    keeper.release_finished()
-    queue = beside.sycl_queue
-    size = math.prod(shape) * dtype.itemsize
-    memory = _MEMORY[beside.usm_type](size or dtype.itemsize, queue=queue)
-    if size >= _HUGE_PAGES_FROM_BYTES and queue.sycl_device.is_cpu:
-        # Faulting in fresh 4 KB pages takes several times as long as a kernel that fills them.
-        advise_huge_pages(memory._pointer, size)
+    size = (math.prod(shape) or 1) * dtype.itemsize
+    memory = allocate_bytes(size, beside.usm_type, beside.sycl_queue)
     return tensor.usm_ndarray(shape, dtype, strides, memory)
 
 

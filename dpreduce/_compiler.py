@@ -18,6 +18,7 @@ FLAGS = (
     "-O2",
     "-fp-model=precise",  # The default reassociates, which undoes compensated sums.
     "-ffp-contract=off",  # Fused multiply-adds are spelled out, so all devices round alike.
+    "-Wno-overriding-option",
     "-fno-sycl-instrument-device-code",
     "-fno-sycl-dead-args-optimization",  # The host passes every argument.
     "-fno-sycl-id-queries-fit-in-int",

@@ -4,12 +4,17 @@ from typing import NamedTuple
 
 import dpctl
 
-# These two mirror basics.hpp.
+# These mirror the C++ headers.
 LANES = 16
 TILE_SIZE = 16
+BLOCK_SIZE = 8
 
 
 class Tuning(NamedTuple):
+    block_messages: bool
+    """Whether a sub-group moves contiguous data with one address, and not one for each lane."""
+    prefetch_bytes: int
+    """How far ahead of a run of loads to prefetch."""
     threads_per_unit: int
     """Sub-groups that one compute unit runs at a time."""
     waves: int
@@ -31,27 +36,31 @@ class Tuning(NamedTuple):
 
 
 CPU_TUNING = Tuning(
+    block_messages=False,
+    prefetch_bytes=4096,
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
     least_share=16384,
     least_split_share=65536,
     least_panel_bytes=2048,
-    least_line_bytes=256,
+    least_line_bytes=1024,
     panel_slots=2048,
     block_lines=16,
 )
 
 GPU_TUNING = Tuning(
+    block_messages=True,
+    prefetch_bytes=0,
     threads_per_unit=8,
     waves=2,
     sub_groups=32,
     least_share=512,
     least_split_share=1024,
-    least_panel_bytes=128,
-    least_line_bytes=128,
+    least_panel_bytes=512,
+    least_line_bytes=512,
     panel_slots=1024,
-    block_lines=1 << 30,
+    block_lines=512,
 )
 
 

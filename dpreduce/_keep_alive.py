@@ -1,33 +1,31 @@
 """Holds on to a kernel's arrays until it has finished.
 
 dpctl does this with a host task, which costs more than a small kernel. Here a call releases what
-earlier ones have finished with, and a thread that polls releases what is left after the last call.
+earlier ones have finished with, and a janitor releases what is left after the last call.
 """
 
 import atexit
 import threading
-import time
 from collections import deque
 
 import dpctl
 
-_POLL_SECONDS = 0.01
+from ._janitor import Janitor
+
 _COMPLETE = dpctl.event_status_type.complete
 
 
 class _Keeper:
     def __init__(self) -> None:
         self._held: deque[tuple[dpctl.SyclEvent, object]] = deque()
-        self._polling = False
         self._lock = threading.RLock()  # Releasing an array can run any finaliser.
+        self._janitor = Janitor("dpreduce-release", 0.01, self._release_all_finished)
         atexit.register(self._wait_for_all)
 
     def hold(self, event: dpctl.SyclEvent, arrays: object) -> None:
         with self._lock:
             self._held.append((event, arrays))
-            if not self._polling:
-                threading.Thread(target=self._poll, name="dpreduce-release", daemon=True).start()
-                self._polling = True
+        self._janitor.call()
 
     def release_finished(self) -> None:
         """Stops at the first unfinished kernel, so a long backlog costs a call nothing."""
@@ -35,14 +33,10 @@ class _Keeper:
             while self._held and self._held[0][0].execution_status is _COMPLETE:
                 self._held.popleft()
 
-    def _poll(self) -> None:
-        while True:
-            time.sleep(_POLL_SECONDS)
-            with self._lock:
-                self._held = deque(e for e in self._held if e[0].execution_status is not _COMPLETE)
-                if not self._held:
-                    self._polling = False
-                    return
+    def _release_all_finished(self) -> bool:
+        with self._lock:
+            self._held = deque(e for e in self._held if e[0].execution_status is not _COMPLETE)
+            return bool(self._held)
 
     def _wait_for_all(self) -> None:
         with self._lock:

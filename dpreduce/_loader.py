@@ -2,12 +2,14 @@
 
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 import dpctl
 
 from ._compiler import ENTRY_PREFIX
 from ._device import LANES
 from ._launcher import Kernel
+from ._spirv import specialise
 
 MODULES = Path(__file__).parent / "kernels"
 
@@ -15,8 +17,19 @@ OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
 OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
 LEVEL_ZERO_OPTIONS = "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
 
+
+
+class Switches(NamedTuple):
+    """The constants of switches.hpp, in the order of their numbers."""
+
+    lone_sub_group: bool
+    block_messages: bool
+    prefetch_bytes: int
+    block_lines: int
+
+
 # dpctl never frees a Level Zero module, so dropping a kernel from here would only leak it.
-_kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, str], Kernel] = {}
+_kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, str, Switches], Kernel] = {}
 _loading = threading.Lock()
 
 
@@ -26,11 +39,11 @@ def _build_options(device: dpctl.SyclDevice) -> str:
     return OPENCL_CPU_OPTIONS if device.is_cpu else OPENCL_GPU_OPTIONS
 
 
-def load_kernel(queue: dpctl.SyclQueue, name: str) -> Kernel:
-    key = (queue.sycl_context, queue.sycl_device, name)
+def load_kernel(queue: dpctl.SyclQueue, name: str, switches: Switches) -> Kernel:
+    key = (queue.sycl_context, queue.sycl_device, name, switches)
     with _loading:
         if key not in _kernels:
-            module = (MODULES / f"{name}.spv").read_bytes()
+            module = specialise((MODULES / f"{name}.spv").read_bytes(), switches)
             kernel = Kernel(queue, module, ENTRY_PREFIX + name, _build_options(queue.sycl_device))
             if kernel.sub_group_size != LANES:
                 raise RuntimeError(

@@ -1,25 +1,46 @@
-"""Reads the few facts that dpreduce checks out of a SPIR-V module."""
+"""The little that dpreduce reads from, and writes into, a SPIR-V module."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _HEADER_WORDS = 5
 _OP_CAPABILITY = 17
+_OP_SPEC_CONSTANT = 50
+_OP_FUNCTION = 54
 _OP_DECORATE = 71
 _CAPABILITY_FLOAT64 = 10
+_DECORATION_SPEC_ID = 1
 _DECORATION_LINKAGE = 41
 _LINKAGE_IMPORT = 1
 
 
-def instructions(module: bytes, opcode: int) -> Iterator[tuple[int, ...]]:
-    """The operands of each instruction that has this opcode."""
+def _instructions(module: bytes) -> Iterator[tuple[int, tuple[int, ...], int]]:
+    """The opcode and operands of each instruction, and the byte at which it ends."""
     words = struct.unpack(f"<{len(module) // 4}I", module)
     at = _HEADER_WORDS
     while at < len(words):
-        length, found = divmod(words[at], 1 << 16)
-        if found == opcode:
-            yield words[at + 1 : at + length]
+        length, opcode = divmod(words[at], 1 << 16)
+        yield opcode, words[at + 1 : at + length], 4 * (at + length)
         at += length
+
+
+def instructions(module: bytes, opcode: int) -> Iterator[tuple[int, ...]]:
+    """The operands of each instruction that has this opcode."""
+    return (operands for found, operands, _ in _instructions(module) if found == opcode)
+
+
+def specialise(module: bytes, values: Sequence[int]) -> bytes:
+    """The module, with values[i] as the default of its 32-bit specialization constant i."""
+    result = bytearray(module)
+    numbers = {}
+    for opcode, operands, end in _instructions(module):
+        if opcode == _OP_DECORATE and operands[1] == _DECORATION_SPEC_ID:
+            numbers[operands[0]] = operands[2]
+        elif opcode == _OP_SPEC_CONSTANT:
+            struct.pack_into("<I", result, end - 4, values[numbers[operands[1]]])
+        elif opcode == _OP_FUNCTION:
+            break
+    return bytes(result)
 
 
 def uses_float64(module: bytes) -> bool:

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from .._device import LANES, TILE_SIZE, Device
+from .._device import BLOCK_SIZE, LANES, TILE_SIZE, Device
 from .plan import Arguments, Divisor, Launch, ceil_div, cut, round_up
 from .split import count_pieces
 
@@ -12,7 +12,6 @@ class PanelShape(NamedTuple):
     rows_per_line: Divisor
     bands: int
     band_lines: int
-    block_lines: int
 
 
 class PanelGrid(NamedTuple):
@@ -24,7 +23,7 @@ class PanelGrid(NamedTuple):
     slots: int
 
     def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
-        local_bytes = self.slots * state_bytes
+        local_bytes = (self.slots + BLOCK_SIZE * LANES) * state_bytes
         return Launch(kernel, self.work_groups, self.sub_groups * LANES, local_bytes, arguments)
 
 
@@ -37,13 +36,10 @@ def panel_width(
 ) -> int:
     """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
     slots = most_slots(state_bytes, device)
-    whole_strips = math.lcm(multiple, LANES)
-    if whole_strips <= slots:
-        multiple = whole_strips
+    fitting = (math.lcm(multiple, step) for step in (BLOCK_SIZE * LANES, LANES, 1))
+    multiple = next(width for width in fitting if width <= slots)
     narrowest = device.tuning.least_panel_bytes // itemsize
-    # A lone sub-group streams whole rows best. Many are better off down a narrow panel, which has
-    # a chance of staying in cache, and leaves each of them one strip.
-    wanted = ceil_div(device.threads, batch) if device.sub_groups == 1 else columns
+    wanted = ceil_div(device.threads, batch)
     panels = max(min(wanted, columns // narrowest), ceil_div(columns, slots // multiple * multiple))
     return min(cut(columns, panels, multiple)[1], columns)
 
@@ -61,7 +57,7 @@ def plan_panels(
     slots = most_slots(state_bytes, device)
     rows_per_line = 1
     if rows_touch:
-        line = round_up(device.tuning.least_line_bytes // itemsize, math.lcm(width, LANES))
+        line = round_up(device.tuning.least_line_bytes // itemsize, math.lcm(width, BLOCK_SIZE * LANES))
         # Each row of a line costs slots to clear and merge, which short columns do not repay.
         rows_per_line = max(1, min(line, slots) // width)
         rows_per_line = max(1, min(rows_per_line, rows // TILE_SIZE))
@@ -77,6 +73,6 @@ def plan_panels(
     pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
     bands, band_lines = cut(piece_lines, bands, TILE_SIZE)
 
-    shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines, device.tuning.block_lines)
+    shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines)
     piece_rows = piece_lines * rows_per_line
     return PanelGrid(shape, pieces, piece_rows, panels * pieces, bands * across, bands * line_width)

@@ -35,15 +35,16 @@ class Problem(NamedTuple):
 
 
 class Epsilon(NamedTuple):
-    fraction: int
+    float32_factor_bits: int
+    float64_factor_bits: int
     half_exponent: int
 
     @classmethod
     def of(cls, eps: float) -> Self:
-        if eps == 0:
-            return cls(0, -2000)  # Below every variance.
-        half_exponent = (math.frexp(eps)[1] - 1) // 2
-        return cls(int(math.ldexp(eps, 52 - 2 * half_exponent)), half_exponent)
+        half_exponent = (math.frexp(eps)[1] - 1) // 2 if eps else -2000  # Below every variance.
+        factor = math.ldexp(eps, -2 * half_exponent)
+        bits = np.float32(factor).view(np.int32), np.float64(factor).view(np.int64)
+        return cls(int(bits[0]), int(bits[1]), half_exponent)
 
 
 def plan_group_norm(problem: Problem, device: Device) -> Plan:

@@ -23,6 +23,13 @@ inline constexpr int tile_size = 16;
 template <class T>
 using Tile = std::array<T, tile_size>;
 
+/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which would
+/// leave an array that `body` indexes in memory instead of registers.
+template <int N, class Body>
+void unrolled(Body body) {
+  [&]<int... k>(std::integer_sequence<int, k...>) { (body(k), ...); }(std::make_integer_sequence<int, N>());
+}
+
 template <class T>
 constexpr T ceil_div(T dividend, T divisor) {
   return (dividend + divisor - 1) / divisor;
@@ -31,6 +38,15 @@ constexpr T ceil_div(T dividend, T divisor) {
 /// `count` limited to [0, most].
 constexpr int at_most(Index count, int most) {
   return count < 0 ? 0 : count > most ? most : static_cast<int>(count);
+}
+
+/// The upper half of a * b. The CPU compiler takes the result of sycl::mul_hi to differ between
+/// lanes, and would then gather from every address that depends on it.
+constexpr std::uint64_t multiply_high(std::uint64_t a, std::uint64_t b) {
+  constexpr std::uint64_t low = UINT32_MAX;
+  const std::uint64_t first = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32);
+  const std::uint64_t second = (a & low) * (b >> 32) + (first & low);
+  return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
 }
 
 /// A divisor with its reciprocal from the host: no Intel GPU divides 64-bit integers in hardware.
@@ -47,8 +63,7 @@ struct Divisor {
   /// Exact for every dividend that is not negative.
   Result divide(Index dividend) const {
     const auto n = static_cast<std::uint64_t>(dividend);
-    const auto high = sycl::mul_hi(n, static_cast<std::uint64_t>(multiplier));
-    const auto quotient = static_cast<Index>((high + n) >> shift);
+    const auto quotient = static_cast<Index>((multiply_high(n, multiplier) + n) >> shift);
     return {quotient, dividend - quotient * value};
   }
 };

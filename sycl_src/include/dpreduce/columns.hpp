@@ -1,8 +1,7 @@
 // Reduction across the axis that is contiguous in memory: each lane has a column.
 #pragma once
 
-#include <dpreduce/cursor.hpp>
-#include <dpreduce/sub_group/memory.hpp>
+#include <dpreduce/stretch.hpp>
 #include <dpreduce/work_group/slots.hpp>
 
 namespace dpreduce {
@@ -11,70 +10,35 @@ namespace dpreduce {
 ///
 /// Rows that are narrow and touch in memory are read `rows_per_line` at a time, as one long line.
 /// A line is cut into strips of `lanes` columns, and the lines are shared between `bands`. A
-/// sub-group works on one strip of one band for `block_lines` lines, then moves to its next strip:
+/// sub-group works on one strip of one band for `block_lines()` lines, then moves to its next strip:
 /// short blocks make a lone sub-group read memory in order, as the CPU's prefetchers want.
 struct PanelShape {
   Divisor rows_per_line;
   Index bands;
   Index band_lines;
-  Index block_lines;
 };
 
-/// A stretch of one strip.
-struct Strip {
-  int slot;     // Of this lane, among `Panel::slots()`.
-  int column;   // Of lane 0, within the line.
-  Range lines;  // Of the stretch.
-  Index end;    // The line at which this lane's own elements end; zero if it is outside the panel.
-  Index whole;  // The line up to which every lane has elements.
+/// The columns and rows that one work-group covers.
+struct Panel {
+  PanelShape shape;
+  int width;
+  int line_width;
+  Index whole_lines;
+  int last_line_width;  // Of the line after those; zero if there is none.
 
-  /// How many of the `most` lines from `line` on this lane has.
-  int count(Index line, int most) const { return at_most(std::min(end, lines.end) - line, most); }
-};
-
-class Panel {
- public:
   Panel(const PanelShape& shape, int width, Index rows)
-      : shape_(shape), width_(width), line_width_(width * int(shape.rows_per_line.value)) {
+      : shape(shape), width(width), line_width(width * int(shape.rows_per_line.value)) {
     const auto [lines, rows_left] = shape.rows_per_line.divide(rows);
-    whole_lines_ = lines;
-    last_line_width_ = rows_left * width;
+    whole_lines = lines;
+    last_line_width = rows_left * width;
   }
 
-  int width() const { return width_; }
+  Range lines() const { return {0, whole_lines + (last_line_width > 0)}; }
 
-  /// A column has a slot for each band and row of a line: column + copy * width().
-  int copies() const { return shape_.bands * shape_.rows_per_line.value; }
-  int slots() const { return copies() * width_; }
+  /// A column has a slot for each band and row of a line: column + copy * width.
+  int copies() const { return shape.bands * shape.rows_per_line.value; }
+  int slots() const { return copies() * width; }
 
-  /// Calls `work(strip)` on all that falls to this sub-group. A slot always meets the same item.
-  template <class Work>
-  void for_each_strip(Work work) const {
-    const sycl::sub_group sub_group = this_sub_group();
-    const int bands = shape_.bands;
-    const int band = sub_group.get_group_linear_id() % bands;
-    const int first_column = sub_group.get_group_linear_id() / bands * lanes;
-    const int column_step = sub_group.get_group_linear_range() / bands * lanes;
-    const Range lines =
-        Range{0, whole_lines_ + (last_line_width_ > 0)}.part(band, shape_.band_lines);
-
-    for (Index line = lines.begin; line < lines.end; line += shape_.block_lines) {
-      const Range block{line, std::min(line + shape_.block_lines, lines.end)};
-      for (int column = first_column; column < line_width_; column += column_step) {
-        const int own = column + this_lane();
-        work(Strip{band * line_width_ + own, column, block,
-                   own < line_width_ ? whole_lines_ + (own < last_line_width_) : 0,
-                   column + lanes <= line_width_ ? std::min(whole_lines_, block.end) : 0});
-      }
-    }
-  }
-
- private:
-  PanelShape shape_;
-  int width_;
-  int line_width_;
-  int last_line_width_;
-  Index whole_lines_;
 };
 
 /// Sets every slot to the identity, and passes a barrier.
@@ -85,34 +49,43 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
   for (int slot = item.get_local_id(0); slot < panel.slots(); slot += items) {
     slots.set(slot, Op::identity());
   }
-  sycl::group_barrier(item.get_group());
+  local_barrier(item);
 }
 
 /// Folds the panel at `corner` into the slots.
 template <Operator Op>
 void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
                 const StepOf<Op>& line_step, const Slots<typename Op::State>& slots) {
-  panel.for_each_strip([&](const Strip& strip) {
-    const CursorOf<Op> top = corner.advanced(column_step, strip.column);
-    typename Op::State state = strip.end > 0 ? slots.get(strip.slot) : Op::identity();
-    const auto fold_tiles = [&](Index line, int count, auto load) {
-      state = top.advanced(line_step, line).visit(line_step, load, [&](const auto&... tiles) {
-        return Op::combine(state, Op::fold(count, tiles...));
-      });
+  const sycl::sub_group sub_group = this_sub_group();
+  const int bands = panel.shape.bands;
+  const int band = sub_group.get_group_linear_id() % bands;
+  const int first_strip = sub_group.get_group_linear_id() / bands * lanes;
+  const int strip_step = sub_group.get_group_linear_range() / bands * lanes;
+  const Range lines = panel.lines().part(band, panel.shape.band_lines);
+
+  for (Index line = lines.begin; line < lines.end; line += block_lines()) {
+    const CursorOf<Op> top = corner.advanced(line_step, line);
+    const int whole_lines = at_most(std::min(lines.end, panel.whole_lines) - line, block_lines());
+    const int with_last_line = at_most(lines.end - line, block_lines());
+    const auto depth = [&](int column) {
+      return column < panel.last_line_width ? with_last_line : column < panel.line_width ? whole_lines : 0;
     };
-    Index line = strip.lines.begin;
-    for (; line + tile_size <= strip.whole; line += tile_size) {
-      fold_tiles(line, tile_size,
-                 [](auto* from, Index stride) { return load_columns<tile_size>(from, stride); });
+    for (int strip = first_strip; strip < panel.line_width; strip += strip_step) {
+      // The strips of one block ask for the next block, in the order of memory.
+      const int next_line = block_lines() + strip * tile_size / panel.line_width;
+      const int next_column = strip * tile_size % panel.line_width;
+      top.advanced(line_step, next_line).advanced(column_step, next_column).for_each(
+          [](auto* address) { prefetch_tiles(address, 0); });
+
+      const int column = strip + this_lane();
+      const auto stretch = fold_stretch<Op>(
+          top.advanced(column_step, column), line_step,
+          {depth(column), depth(strip + lanes - 1), depth(strip)},
+          [](auto* own, Index stride) { return load_columns<tile_size>(own - this_lane(), stride); });
+      const int slot = band * panel.line_width + column;
+      if (column < panel.line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
     }
-    for (; line < strip.lines.end; line += tile_size) {
-      const int count = strip.count(line, tile_size);
-      fold_tiles(line, count, [&](auto* from, Index stride) {
-        return load_strided<tile_size>(from + this_lane(), stride, count);
-      });
-    }
-    if (strip.end > 0) slots.set(strip.slot, state);
-  });
+  }
 }
 
 /// Combines each column's copies, in order, into slot `column`. Starts and ends with a barrier.
@@ -120,9 +93,9 @@ template <Operator Op>
 void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
                   const Slots<typename Op::State>& slots) {
   const sycl::sub_group sub_group = item.get_sub_group();
-  const int width = panel.width();
+  const int width = panel.width;
   const int strips = ceil_div(width, lanes);
-  sycl::group_barrier(item.get_group());
+  local_barrier(item);
   for (int distance = 1; distance < panel.copies(); distance *= 2) {
     const int pairs = ceil_div(panel.copies() - distance, 2 * distance);
     for (int job = sub_group.get_group_linear_id(); job < pairs * strips;
@@ -133,7 +106,7 @@ void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
         slots.set(left, Op::combine(slots.get(left), slots.get(left + distance * width)));
       }
     }
-    sycl::group_barrier(item.get_group());
+    local_barrier(item);
   }
 }
 

@@ -10,6 +10,12 @@ namespace dpreduce {
 template <std::size_t Arrays>
 struct Step {
   Index strides[Arrays];
+
+  Step operator*(Index times) const {
+    Step longer = *this;
+    for (Index& stride : longer.strides) stride *= times;
+    return longer;
+  }
 };
 
 template <class Input>
@@ -25,6 +31,11 @@ struct Cursor<Inputs<T...>> {
     return visit(
         step, [&](auto* address, Index stride) { return address + times * stride; },
         [&](auto*... moved) { return Cursor{{moved...}}; });
+  }
+
+  template <class Each>
+  void for_each(Each each) const {
+    std::apply([&](auto*... address) { (each(address), ...); }, addresses);
   }
 
   /// Calls `use` on the results of `each(address, stride)` for all inputs.

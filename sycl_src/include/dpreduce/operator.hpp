@@ -11,6 +11,12 @@ namespace dpreduce {
 template <class... Elements>
 struct Inputs {};
 
+template <class State>
+struct Attempt {
+  State state;
+  bool declined = false;
+};
+
 /// An operator is a struct with no data, and these static members:
 ///
 ///     using Input = Inputs<T...>;
@@ -21,9 +27,10 @@ struct Inputs {};
 ///     static State combine(State left, State right);    // associative
 ///     static Result finish(State);
 ///
-/// In place of `load`, it may take a whole tile at once, when that is cheaper or more accurate:
+/// It may add a shortcut that takes a whole tile at once, when that is cheaper or more accurate.
+/// A tile that the shortcut declines goes through `load`, element by element.
 ///
-///     static State fold(int count, const Tile<T>&... tiles);    // zeros follow the first `count`
+///     static Attempt<State> fold(int count, const Tile<T>&...);    // zeros follow the first `count`
 template <class Op>
 concept Operator = requires(typename Op::State state) {
   typename Op::Input;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/group_norm/problem.hpp>
+#include <dpreduce/group_norm/transform.hpp>
 #include <dpreduce/rows.hpp>
 
 namespace dpreduce::group_norm {
@@ -54,46 +55,42 @@ struct ChannelsFirst {
     const auto [sample, group] = shape.groups.divide(row);
     const T* x = problem.x + sample * shape.x_sample_stride + group * tasks.row_size;
     T* y = problem.y + sample * shape.y_sample_stride + group * tasks.row_size;
-    const Index positions = shape.positions.value;
     const Index first_channel = group * shape.group_channels.value;
-    Index channel = shape.positions.divide(share.begin).quotient;
-    Index channel_end = (channel + 1) * positions;
-    ChannelMap<Real> map = problem.channel_map(normaliser, first_channel + channel);
+    const auto map_of = [&](Index channel) {
+      return problem.channel_map(normaliser, first_channel + channel);
+    };
+    const Index positions = shape.positions.value;
+    if (positions == 1) {
+      return transform<Activation>(x, y, share, [&](Block<Real>& block, Index at, int size) {
+        unrolled<block_size>([&](int k) {
+          if (k < lane_share(size)) block[k] = map_of(at + k * lanes + this_lane())(block[k]);
+        });
+      });
+    }
 
     // Blocks ignore the borders between channels, so they stay whole and aligned at any image size.
-    for (Index at = share.begin; at < share.end; at += block_size * lanes) {
-      const int size = at_most(share.end - at, block_size * lanes);
-      const std::array<T, block_size> block = load_striped<block_size>(x + at, size);
-      Real deviations[block_size], results[block_size];
-#pragma unroll
-      for (int k = 0; k < block_size; ++k) {
-        deviations[k] = map.deviation(block[k]);
-        results[k] = map.from_deviation(deviations[k]);
+    Index channel = shape.positions.divide(share.begin).quotient;
+    Index channel_end = (channel + 1) * positions;
+    ChannelMap<Real> map = map_of(channel);
+    const auto next_channel = [&] { map = map_of(++channel), channel_end += positions; };
+    transform<Activation>(x, y, share, [&](Block<Real>& block, Index at, int size) {
+      if (at == channel_end) next_channel();
+      if (at + size <= channel_end) {
+        unrolled<block_size>([&](int k) { block[k] = map(block[k]); });
+        return;
       }
-      if (positions == 1) {
-#pragma unroll
-        for (int k = 0; k < block_size; ++k) {
-          const int element = k * lanes + this_lane();
-          if (element >= size) continue;
-          results[k] = problem.channel_map(normaliser, first_channel + at + element)
-                           .from_deviation(deviations[k]);
+      unrolled<block_size>([&](int k) {
+        const Real deviation = map.deviation(block[k]);
+        block[k] = map.from_deviation(deviation);
+        // Each channel that starts among these lanes takes over from there on.
+        while (channel_end < at + std::min((k + 1) * lanes, size)) {
+          const bool taken_over = k * lanes + this_lane() >= int(channel_end - at);
+          next_channel();
+          const Real result = map.from_deviation(deviation);
+          block[k] = taken_over ? result : block[k];
         }
-      } else {
-        // Each channel that starts within the block takes over from there on.
-        for (; channel_end < at + size; channel_end += positions) {
-          map = problem.channel_map(normaliser, first_channel + ++channel);
-          const int start = int(channel_end - at) - this_lane();
-#pragma unroll
-          for (int k = 0; k < block_size; ++k) {
-            if (k * lanes >= start) results[k] = map.from_deviation(deviations[k]);
-          }
-        }
-      }
-      std::array<T, block_size> outputs;
-#pragma unroll
-      for (int k = 0; k < block_size; ++k) outputs[k] = Activation::apply(results[k]);
-      store_striped(y + at, size, outputs);
-    }
+      });
+    });
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <dpreduce/columns.hpp>
 #include <dpreduce/group_norm/problem.hpp>
+#include <dpreduce/group_norm/transform.hpp>
 #include <dpreduce/sub_group/reduce.hpp>
 
 namespace dpreduce::group_norm {
@@ -57,12 +58,12 @@ struct ChannelsLast {
         if (i + team.rank() >= task.group_width) continue;
         const int column = first_column + i + team.rank();
         const auto map = problem.channel_map(normaliser, task.first_channel + column);
-        for (int copy = 0; copy < task.panel.copies(); ++copy) {
-          maps.set(copy * task.panel.width() + column, map);
+        for (int copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
+          maps.set(copy * task.panel.width + column, map);
         }
       }
     });
-    sycl::group_barrier(item.get_group());
+    local_barrier(item);
     normalise_panel<Activation>(problem, task, maps);
   }
 
@@ -148,25 +149,17 @@ struct ChannelsLast {
                        const Slots<ChannelMap<Real>>& maps) const {
     const T* x = problem.x + task.sample * shape.x_sample_stride + task.offset;
     T* y = problem.y + task.sample * shape.y_sample_stride + task.offset;
-    const Index stride = line_stride();
-    task.panel.for_each_strip([&](const Strip& strip) {
-      const ChannelMap<Real> map = strip.end > 0 ? maps.get(strip.slot) : ChannelMap<Real>();
-      const auto finish = [&](Index at, int count, std::array<T, block_size> block) {
-#pragma unroll
-        for (T& value : block) value = Activation::apply(map(value));
-        store_strided(y + at + this_lane(), stride, count, block);
-      };
-      Index line = strip.lines.begin;
-      for (; line + block_size <= strip.whole; line += block_size) {
-        const Index at = line * stride + strip.column;
-        finish(at, block_size, load_columns<block_size>(x + at, stride));
-      }
-      for (; line < strip.lines.end; line += block_size) {
-        const Index at = line * stride + strip.column;
-        const int count = strip.count(line, block_size);
-        finish(at, count, load_strided<block_size>(x + at + this_lane(), stride, count));
-      }
-    });
+    const Panel& panel = task.panel;
+    const sycl::sub_group sub_group = this_sub_group();
+    for (Index line = sub_group.get_group_linear_id(); line < panel.lines().end;
+         line += sub_group.get_group_linear_range()) {
+      const Index start = line * line_stride();
+      const Range columns{0, line < panel.whole_lines ? panel.line_width : panel.last_line_width};
+      transform<Activation>(x + start, y + start, columns, [&](Block<Real>& block, Index at, int) {
+        // Past the end of a line this reads the plan's spare slots, for values that are not stored.
+        unrolled<block_size>([&](int k) { block[k] = maps.get(at + k * lanes + this_lane())(block[k]); });
+      });
+    }
   }
 };
 

@@ -5,11 +5,18 @@
 
 namespace dpreduce::group_norm {
 
-/// eps = fraction * 2^-52 * 4^half_exponent, with a first factor in [1, 4) or zero. Any eps of the
-/// host's keeps its value in this form, also on a device that has only float32.
+/// eps = factor * 4^half_exponent, with a factor in [1, 4) or zero. Any eps of the host's keeps its
+/// value in this form, also on a device that has only float32.
 struct Epsilon {
-  Index fraction;
+  Index float32_factor_bits;
+  Index float64_factor_bits;
   Index half_exponent;
+
+  template <class Real>
+  Real factor() const {
+    const Bits<Real> bits = sizeof(Real) == 8 ? float64_factor_bits : float32_factor_bits;
+    return sycl::bit_cast<Real>(bits);
+  }
 };
 
 /// y = (x * scale - centre) * gain + offset. The mean comes off first, so nothing cancels later.
@@ -29,21 +36,21 @@ template <class Real>
 class Normaliser {
  public:
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
-      : centre_(moments.mean), exponent_(moments.exponent) {
+      : mean_(moments.unscaled_mean()), centre_(moments.mean), exponent_(moments.flags() ? 0 : moments.exponent) {
     // Add variance and eps at the scale of the larger, where neither can overflow.
     const Real variance = moments.m2.high / moments.count;
     const int eps_exponent = eps.half_exponent;
     const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
     const Real total =
         times_power_of_two(variance, 2 * (exponent_ - common)) +
-        times_power_of_two(Real(eps.fraction) * Real(0x1p-52f), 2 * (eps_exponent - common));
+        times_power_of_two(eps.factor<Real>(), 2 * (eps_exponent - common));
     inverse_root_ = 1 / sycl::sqrt(total);
     root_exponent_ = common;
     // With no variance every deviation is zero, and must not meet a gain that overflowed.
     gain_ = times_power_of_two(inverse_root_, std::min(exponent_ - common, 0));
   }
 
-  Real mean() const { return centre_.high * power_of_two<Real>(exponent_); }
+  Real mean() const { return mean_; }
   Real rstd() const { return times_power_of_two(inverse_root_, -root_exponent_); }
 
   ChannelMap<Real> for_channel(Real weight, Real bias) const {
@@ -52,6 +59,7 @@ class Normaliser {
   }
 
  private:
+  Real mean_;
   TwoPart<Real> centre_;
   int exponent_;
   Real gain_;

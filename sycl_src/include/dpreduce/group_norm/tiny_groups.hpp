@@ -24,7 +24,14 @@ struct TinyGroups {
 
     Tile<T> tile{};
     for_each_element([&](int k, int, Index offset) { tile[k] = x[offset]; });
-    const Normaliser normaliser(Moments<T>::fold(size(), tile), shape.eps);
+    auto [moments, declined] = Moments<T>::fold(size(), tile);
+    if (declined) moments = Moments<T>::identity();
+    for (int k = 0; k < (declined ? size() : 0); ++k) {
+      const auto [channel, position] = shape.positions.divide(k);
+      const T element = x[channel * channel_stride + position * position_stride];
+      moments = Moments<T>::combine(moments, Moments<T>::load(element));
+    }
+    const Normaliser normaliser(moments, shape.eps);
     problem.store_statistics(normaliser, row);
     for_each_element([&](int k, int channel, Index offset) {
       y[offset] = Activation::apply(problem.channel_map(normaliser, first_channel + channel)(tile[k]));
@@ -38,11 +45,10 @@ struct TinyGroups {
   template <class Work>
   void for_each_element(Work work) const {
     int channel = 0, position = 0;
-#pragma unroll
-    for (int k = 0; k < tile_size; ++k) {
+    unrolled<tile_size>([&](int k) {
       if (k < size()) work(k, channel, channel * channel_stride + position * position_stride);
       if (++position == shape.positions.value) position = 0, ++channel;
-    }
+    });
   }
 };
 

@@ -24,23 +24,36 @@ struct TwoPart {
 
 /// The moments of data / 2^exponent.
 ///
-/// The exponent is zero unless squares of the data would overflow or underflow. Where the data hold
-/// an infinity or NaN, it is never zero, `mean.high` is their plain sum and `m2` is NaN.
+/// The exponent is zero unless squares of the data would overflow or underflow. Where the data are
+/// not all finite, the moments are NaN, and the exponent's place is taken by flags that say why.
 template <class Real>
 struct MomentsState {
+  static constexpr int plus_infinity = 1 << 12;
+  static constexpr int minus_infinity = 1 << 13;
+  static constexpr int not_a_number = plus_infinity | minus_infinity;
+
   Real count;
   TwoPart<Real> mean;
   TwoPart<Real> m2;
   Bits<Real> exponent;
 
+  int flags() const { return exponent > exponent_limit<Real> ? exponent : 0; }
   bool is_all_zeros() const { return mean.high == 0 && m2.high == 0; }
 
-  MomentsState with_exponent(int target) const {
-    const Real factor = times_power_of_two(Real(1), std::min<int>(exponent - target, 0));
-    return {count,
-            {mean.high * factor, mean.low * factor},
-            {m2.high * factor * factor, m2.low * factor * factor},
-            target};
+  Real unscaled_mean() const {
+    constexpr Real infinity = std::numeric_limits<Real>::infinity();
+    if (exponent == plus_infinity) return infinity;
+    if (exponent == minus_infinity) return -infinity;
+    return times_power_of_two(mean.high, exponent);
+  }
+
+  /// Moves the exponent up towards `target`, as far as one multiplication reaches.
+  void approach(int target) {
+    const int step = std::min<int>(target - exponent, exponent_limit<Real>);
+    const Real factor = power_of_two<Real>(-step);
+    mean = {mean.high * factor, mean.low * factor};
+    m2 = {m2.high * factor * factor, m2.low * factor * factor};
+    exponent += step;
   }
 };
 
@@ -57,79 +70,68 @@ struct Moments {
 
   static State identity() { return {}; }
 
-  static State fold(int count, const Tile<T>& tile) {
-    State state = two_passes(count, [&](int k) { return Real(tile[k]); });
-    if (needs_scaling(state)) [[unlikely]] state = fold_scaled(count, tile);
-    return state;
+  static State load(T element) {
+    const Real x = element;
+    if (!is_finite(x)) {
+      const int flags = x > 0 ? State::plus_infinity : x < 0 ? State::minus_infinity : State::not_a_number;
+      return {1, {x - x, 0}, {x - x, 0}, flags};
+    }
+    // Coarse exponents mostly agree, which spares `combine` from aligning them.
+    const int exponent = x == 0 ? 0 : exponent_of(x) / 16 * 16;
+    return {1, {x * power_of_two<Real>(-exponent), 0}, {0, 0}, exponent};
+  }
+
+  static Attempt<State> fold(int count, const Tile<T>& tile) {
+    // The mean of a quarter of the tile is near enough: squared deviations from it are at most four
+    // times those from the true mean, so taking the difference below costs at most two bits.
+    constexpr int sample = tile_size / 4;
+    const auto element = [&](int k) { return Real(tile[k]); };
+    const Real rough_mean = count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;
+
+    constexpr int chains = 2;
+    Real sums[chains], squares[chains];
+    unrolled<tile_size>([&](int k) {
+      const Real deviation = k < count ? element(k) - rough_mean : 0;
+      Real &sum = sums[k % chains], &square = squares[k % chains];
+      sum = k < chains ? deviation : sum + deviation;
+      square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
+    });
+    const Real excess = sums[0] + sums[1];
+    const Real correction = excess / std::max(count, 1);
+    const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
+    const State state{Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};
+    return {state, needs_scaling(tile, rough_mean, m2)};
   }
 
   static State combine(State a, State b) {
-    if ((a.exponent | b.exponent) != 0) [[unlikely]] {
+    // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
+    while (a.exponent != b.exponent) {
+      if (const int flags = a.flags() | b.flags()) a.exponent = b.exponent = flags;
       // Zeros fit any exponent, so they get no say in it.
-      const int exponent = a.is_all_zeros()   ? b.exponent
-                           : b.is_all_zeros() ? a.exponent
-                                              : std::max(a.exponent, b.exponent);
-      a = a.with_exponent(exponent);
-      b = b.with_exponent(exponent);
-      // Merging would turn an infinite mean into NaN.
-      const Real plain_sum = a.mean.high + b.mean.high;
-      if (!is_finite(plain_sum)) {
-        return {a.count + b.count, {plain_sum, 0}, {plain_sum - plain_sum, 0}, exponent};
-      }
+      if (a.is_all_zeros()) a.exponent = b.exponent;
+      if (b.is_all_zeros()) b.exponent = a.exponent;
+      const int target = std::max(a.exponent, b.exponent);
+      a.approach(target);
+      b.approach(target);
     }
     return chan_merge(a, b);
   }
 
  private:
-  template <class Element>
-  static State two_passes(int count, Element element) {
-    const Real divisor = std::max(count, 1);
-    const Real rough_mean = fold_tree<tile_size>(element, std::plus()) / divisor;
-
-    constexpr int chains = 2;
-    Real sums[chains], squares[chains];
-#pragma unroll
-    for (int k = 0; k < tile_size; ++k) {
-      const Real deviation = k < count ? element(k) - rough_mean : 0;
-      Real &sum = sums[k % chains], &square = squares[k % chains];
-      sum = k < chains ? deviation : sum + deviation;
-      square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
-    }
-    // What the deviations add up to is the rounding error of the rough mean.
-    const Real excess = sums[0] + sums[1];
-    const Real correction = excess / divisor;
-    const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
-    const Real mean = rough_mean + correction;
-    return {Real(count), {mean, correction - (mean - rough_mean)}, {m2, 0}, 0};
-  }
-
-  /// Unscaled tiles stay within bounds that leave room for 2^40 elements, whose deviations may be
-  /// as small as the last place of their mean.
-  static bool needs_scaling(const State& tile) {
+  /// Unscaled tiles leave room for the m2 of 2^40 elements, and for their variance, even if that
+  /// comes of one deviation as small as the last place of the mean.
+  static bool needs_scaling(const Tile<T>& tile, Real mean, Real m2) {
     constexpr Real greatest = power_of_two<Real>(exponent_limit<Real> * 5 / 8);
-    constexpr Real least = power_of_two<Real>(-exponent_limit<Real> * 5 / 16);
-    const Real square = sycl::fma(tile.mean.high, tile.mean.high, tile.m2.high);
-    if constexpr (std::is_same_v<T, Real>) {
-      if (square < least && tile.count != 0) return true;
+    const bool too_large = !(sycl::fma(mean, mean, m2) < greatest);
+    if constexpr (!std::is_same_v<T, Real>) {
+      return too_large;
+    } else {
+      constexpr Real last_place = std::numeric_limits<Real>::epsilon();
+      const auto bits = [&](int k) { return sycl::bit_cast<Bits<Real>>(tile[k]); };
+      const bool all_zeros = sycl::bit_cast<Real>(fold_tree<tile_size>(bits, std::bit_or())) == 0;
+      const Real resolution = mean * last_place;
+      return too_large | (sycl::fma(resolution, resolution, m2) < 1 / greatest & !all_zeros);
     }
-    return !(square < greatest);
-  }
-
-  static State fold_scaled(int count, const Tile<T>& tile) {
-    // As integers, magnitudes keep their order, and NaN is the greatest.
-    const auto magnitude = [&](int k) {
-      return sycl::bit_cast<Bits<Real>>(sycl::fabs(Real(tile[k])));
-    };
-    const Real peak = sycl::bit_cast<Real>(
-        fold_tree<tile_size>(magnitude, [](auto a, auto b) { return std::max(a, b); }));
-    const int exponent = peak == 0 ? 0 : exponent_of(peak);
-    const Real scale = power_of_two<Real>(-exponent);
-    const auto scaled = [&](int k) { return Real(tile[k]) * scale; };
-
-    State state = two_passes(count, scaled);
-    if (!is_finite(peak)) state.mean = {fold_tree<tile_size>(scaled, std::plus()), 0};
-    state.exponent = exponent;
-    return state;
   }
 
   static State chan_merge(const State& a, const State& b) {

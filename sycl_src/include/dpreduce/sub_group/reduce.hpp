@@ -33,7 +33,8 @@ T reduce_over_group(sycl::sub_group group, T value, Combine combine,
   static_assert(std::is_trivially_copyable_v<T>);
   valid = std::min(valid, group.get_local_linear_range());
   // After the step at distance d, item i holds the items [i, i + 2d).
-  for (std::uint32_t distance = 1; distance < valid; distance *= 2) {
+#pragma unroll
+  for (std::uint32_t distance = 1; distance < group.get_max_local_range()[0]; distance *= 2) {
     const T right = detail::shuffle_words(
         value, [&](auto word) { return sycl::shift_group_left(group, word, distance); });
     if (group.get_local_linear_id() + distance < valid) value = combine(value, right);

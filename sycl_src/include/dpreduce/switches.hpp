@@ -1,0 +1,50 @@
+// Choices that are made when a module is loaded, so the driver compiles only the side that is taken.
+//
+// They are SPIR-V specialization constants. dpctl cannot pass those, so the loader writes their
+// values into the module. Other targets get the defaults.
+#pragma once
+
+#include <sycl/sycl.hpp>
+
+#ifdef __SPIR__
+SYCL_EXTERNAL int __spirv_SpecConstant(int id, int default_value);
+#endif
+
+namespace dpreduce {
+
+namespace detail {
+
+template <int Id, int Default>
+int read_switch() {
+#ifdef __SPIR__
+  return __spirv_SpecConstant(Id, Default);
+#else
+  return Default;
+#endif
+}
+
+}  // namespace detail
+
+/// Whether the work-group is a single sub-group. The CPU compiler makes much better code of a
+/// kernel that has no work-group barrier.
+inline bool lone_sub_group() { return detail::read_switch<0, false>(); }
+
+/// Whether a sub-group moves contiguous data with one address, and not one for each lane.
+inline bool block_messages() { return detail::read_switch<1, true>(); }
+
+/// How far ahead of a run of loads to prefetch; zero for not at all.
+inline int prefetch_bytes() { return detail::read_switch<2, 0>(); }
+
+/// Lines of a panel that a sub-group reads before it turns to its next strip.
+inline int block_lines() { return detail::read_switch<3, 512>(); }
+
+/// Orders the local memory accesses of all items in the work-group.
+inline void local_barrier(const sycl::nd_item<1>& item) {
+  if (lone_sub_group()) {
+    sycl::group_barrier(item.get_sub_group());
+  } else {
+    sycl::group_barrier(item.get_group());
+  }
+}
+
+}  // namespace dpreduce
