@@ -15,6 +15,8 @@ class Tuning(NamedTuple):
     """Whether a sub-group moves contiguous data with one address, and not one for each lane."""
     prefetch_bytes: int
     """How far ahead of a run of loads to prefetch."""
+    loops_over_tasks: bool
+    """Whether a team may take several rows, one after another."""
     threads_per_unit: int
     """Sub-groups that one compute unit runs at a time."""
     waves: int
@@ -38,6 +40,7 @@ class Tuning(NamedTuple):
 CPU_TUNING = Tuning(
     block_messages=False,
     prefetch_bytes=4096,
+    loops_over_tasks=True,
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
@@ -45,13 +48,14 @@ CPU_TUNING = Tuning(
     least_split_share=65536,
     least_panel_bytes=2048,
     least_line_bytes=1024,
-    panel_slots=2048,
+    panel_slots=1024,
     block_lines=16,
 )
 
 GPU_TUNING = Tuning(
     block_messages=True,
     prefetch_bytes=0,
+    loops_over_tasks=False,
     threads_per_unit=8,
     waves=2,
     sub_groups=32,

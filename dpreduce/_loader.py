@@ -2,13 +2,13 @@
 
 import threading
 from pathlib import Path
-from typing import NamedTuple
 
 import dpctl
 
 from ._compiler import ENTRY_PREFIX
 from ._device import LANES
 from ._launcher import Kernel
+from ._plans.plan import Switches
 from ._spirv import specialise
 
 MODULES = Path(__file__).parent / "kernels"
@@ -16,16 +16,6 @@ MODULES = Path(__file__).parent / "kernels"
 OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
 OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
 LEVEL_ZERO_OPTIONS = "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
-
-
-
-class Switches(NamedTuple):
-    """The constants of switches.hpp, in the order of their numbers."""
-
-    lone_sub_group: bool
-    block_messages: bool
-    prefetch_bytes: int
-    block_lines: int
 
 
 # dpctl never frees a Level Zero module, so dropping a kernel from here would only leak it.

@@ -7,9 +7,9 @@ from dpctl.utils import SequentialOrderManager
 
 from . import _device, _launcher
 from ._keep_alive import keeper
-from ._loader import Switches, load_kernel
+from ._loader import load_kernel
 from ._memory import allocate_bytes
-from ._plans.plan import Plan, pack
+from ._plans.plan import Plan, Switches, pack
 
 
 class Program:
@@ -17,7 +17,7 @@ class Program:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            kernels = [load_kernel(queue, launch.kernel, Switches(launch.work_group_size == _device.LANES, device.tuning.block_messages, device.tuning.prefetch_bytes, device.tuning.block_lines)) for launch in plan.launches]
+            kernels = [load_kernel(queue, launch.kernel, Switches.of(launch.work_group_size, device.tuning)) for launch in plan.launches]
             # A kernel's own limit can be below its device's, and is known only once it is built.
             limit = min(kernel.max_work_group_size for kernel in kernels)
             if all(launch.work_group_size <= limit for launch in plan.launches):

@@ -4,7 +4,24 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple, Self, TypeAlias
 
+from .._device import LANES, Tuning
+
 Arguments: TypeAlias = "int | tuple[Arguments, ...]"
+
+
+class Switches(NamedTuple):
+    """The constants of switches.hpp, in the order of their numbers."""
+
+    lone_sub_group: bool
+    block_messages: bool
+    prefetch_bytes: int
+    block_lines: int
+    loops_over_tasks: bool
+
+    @classmethod
+    def of(cls, work_group_size: int, tuning: Tuning) -> Self:
+        lone = work_group_size == LANES
+        return cls(lone, tuning.block_messages, tuning.prefetch_bytes, tuning.block_lines, tuning.loops_over_tasks)
 
 
 class Launch(NamedTuple):

@@ -38,12 +38,10 @@ def plan_rows(rows: int, row_size: int, device: Device) -> RowGrid:
     members, share_size = cut(piece_size, members, _RUN_STEP)
 
     total = rows * pieces
-    # A team takes several tasks in a row once the device is full, or if one is too small alone.
-    per_team = max(
-        total * members // (device.threads * tuning.waves * 4),
-        tuning.least_share // piece_size,
-        1,
-    )
+    per_team = 1
+    if tuning.loops_over_tasks:
+        enough_teams = device.threads * tuning.waves * 4
+        per_team = max(total // enough_teams, tuning.least_share // piece_size, 1)
     teams = ceil_div(total, per_team)
     tasks = RowTasks(
         total, per_team, members > 1, Divisor.of(pieces), row_size, piece_size, share_size

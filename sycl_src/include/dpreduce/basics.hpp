@@ -1,7 +1,6 @@
 // Sizes and index arithmetic that every layer shares.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <sycl/sycl.hpp>
 
@@ -20,8 +19,13 @@ inline constexpr int lanes = 16;
 /// Elements that an item holds at once: a quarter of its registers on Arc A, for float32.
 inline constexpr int tile_size = 16;
 
-template <class T>
-using Tile = std::array<T, tile_size>;
+template <class T, int N = tile_size>
+struct Tile {
+  T values[N];
+
+  T& operator[](int k) { return values[k]; }
+  const T& operator[](int k) const { return values[k]; }
+};
 
 /// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which would
 /// leave an array that `body` indexes in memory instead of registers.

@@ -56,11 +56,10 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
 template <Operator Op>
 void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
                 const StepOf<Op>& line_step, const Slots<typename Op::State>& slots) {
-  const sycl::sub_group sub_group = this_sub_group();
   const int bands = panel.shape.bands;
-  const int band = sub_group.get_group_linear_id() % bands;
-  const int first_strip = sub_group.get_group_linear_id() / bands * lanes;
-  const int strip_step = sub_group.get_group_linear_range() / bands * lanes;
+  const int band = sub_group_number() % bands;
+  const int first_strip = sub_group_number() / bands * lanes;
+  const int strip_step = sub_group_count() / bands * lanes;
   const Range lines = panel.lines().part(band, panel.shape.band_lines);
 
   for (Index line = lines.begin; line < lines.end; line += block_lines()) {
@@ -79,9 +78,9 @@ void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>
 
       const int column = strip + this_lane();
       const auto stretch = fold_stretch<Op>(
-          top.advanced(column_step, column), line_step,
+          top.advanced(column_step, strip), column_step, line_step,
           {depth(column), depth(strip + lanes - 1), depth(strip)},
-          [](auto* own, Index stride) { return load_columns<tile_size>(own - this_lane(), stride); });
+          [](auto* from, Index stride) { return load_columns<tile_size>(from, stride); });
       const int slot = band * panel.line_width + column;
       if (column < panel.line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
     }
@@ -92,14 +91,13 @@ void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>
 template <Operator Op>
 void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
                   const Slots<typename Op::State>& slots) {
-  const sycl::sub_group sub_group = item.get_sub_group();
   const int width = panel.width;
   const int strips = ceil_div(width, lanes);
   local_barrier(item);
   for (int distance = 1; distance < panel.copies(); distance *= 2) {
     const int pairs = ceil_div(panel.copies() - distance, 2 * distance);
-    for (int job = sub_group.get_group_linear_id(); job < pairs * strips;
-         job += sub_group.get_group_linear_range()) {
+    for (int job = sub_group_number(); job < pairs * strips;
+         job += sub_group_count()) {
       const int column = job % strips * lanes + this_lane();
       const int left = job / strips * 2 * distance * width + column;
       if (column < width) {

@@ -30,7 +30,8 @@ struct Attempt {
 /// It may add a shortcut that takes a whole tile at once, when that is cheaper or more accurate.
 /// A tile that the shortcut declines goes through `load`, element by element.
 ///
-///     static Attempt<State> fold(int count, const Tile<T>&...);    // zeros follow the first `count`
+///     template <int N>
+///     static Attempt<State> fold(int count, const Tile<T, N>&...);    // zeros follow the first `count`
 template <class Op>
 concept Operator = requires(typename Op::State state) {
   typename Op::Input;

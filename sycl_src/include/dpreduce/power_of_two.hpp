@@ -39,6 +39,11 @@ int exponent_of(Real x) {
   return std::clamp(biased - limit - 1, -limit, limit);
 }
 
+/// a / b to a few units in the last place, for moderate b. Some GPUs take hundreds of instructions
+/// to round a float32 quotient correctly.
+inline float quick_divide(float a, float b) { return sycl::native::divide(a, b); }
+inline double quick_divide(double a, double b) { return a / b; }
+
 template <class Real>
 bool is_finite(Real x) {
   return sycl::fabs(x) < std::numeric_limits<Real>::infinity();

@@ -13,9 +13,9 @@ typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const Ste
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
     const auto stretch = fold_stretch<Op>(
-        at.advanced(step, first + this_lane()), step * lanes,
+        at.advanced(step, first), step, step * lanes,
         {lane_share(elements), elements / lanes, ceil_div(elements, lanes)},
-        [](auto* own, Index) { prefetch_tiles(own - this_lane(), prefetch_bytes()); return load_striped<tile_size>(own - this_lane()); });
+        [](auto* from, Index) { prefetch_tiles(from, prefetch_bytes()); return load_striped<tile_size>(from); });
     state = Op::combine(state, stretch);
   }
   return state;
@@ -36,15 +36,15 @@ struct RowTasks {
   /// Calls `work(task, row, share)` on this team's tasks; `share` is this sub-group's part of the row.
   template <class Work>
   void for_each(const sycl::nd_item<1>& item, Work work) const {
-    const sycl::sub_group sub_group = item.get_sub_group();
-    const Index member = is_cooperative() ? sub_group.get_group_linear_id() : 0;
+    const Index member = is_cooperative() ? sub_group_number() : 0;
     const Index team = is_cooperative() ? item.get_group(0)
-                                   : item.get_group(0) * sub_group.get_group_linear_range() +
-                                         sub_group.get_group_linear_id();
-    const Range tasks = Range{0, count}.part(team, per_team);
+                                   : item.get_group(0) * sub_group_count() +
+                                         sub_group_number();
+    const Range tasks = Range{0, count}.part(team, loops_over_tasks() ? per_team : 1);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const auto [row, piece] = pieces.divide(task);
       work(task, row, Range{0, row_size}.part(piece, piece_size).part(member, share_size));
+      if (!loops_over_tasks()) break;
     }
   }
 

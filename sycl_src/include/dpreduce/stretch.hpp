@@ -10,6 +10,9 @@ namespace dpreduce {
 /// that one declined tile causes.
 inline constexpr int longest_stretch = 32 * tile_size;
 
+/// Where lanes differ in their counts, each element also takes an address and a mask.
+inline constexpr int ragged_tile_size = tile_size / 2;
+
 /// How many elements the lanes of a sub-group have in a stretch.
 struct StretchSize {
   int own;
@@ -17,34 +20,38 @@ struct StretchSize {
   int most;   // No lane has more.
 };
 
-/// The elements from `at` on, `step` apart, combined in order. `load_whole(address, stride)` fetches
-/// from one input a tile that is whole in every lane.
+/// Each lane's elements, `step` apart, combined in order. Lane 0 starts at `at`, and the others
+/// `lane_step` apart. `load_whole(address, stride)` fetches from one input the tiles of all lanes,
+/// when all are whole; the address is that of lane 0.
 template <Operator Op, class LoadWhole>
-typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& step, StretchSize size,
+typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_step, const StepOf<Op>& step, StretchSize size,
                                 LoadWhole load_whole) {
   typename Op::State state = Op::identity();
   bool declined = false;
-  const auto add_tile = [&](int first, int count, auto load) {
-    const auto attempt = at.advanced(step, first).visit(
+  const auto add_tile = [&](int first, int count, int lane, auto load) {
+    const auto attempt = at.advanced(step, first).advanced(lane_step, lane).visit(
         step, load, [&](const auto&... tiles) { return Op::fold(count, tiles...); });
     state = first == 0 ? attempt.state : Op::combine(state, attempt.state);
     declined |= attempt.declined;
   };
+  const bool aligned = at.visit(
+      step, [](auto* address, Index stride) { return can_load_whole(address, stride); },
+      [](auto... each) { return (each && ...); });
   int first = 0;
 #pragma nounroll
-  for (; first + tile_size <= size.least; first += tile_size) add_tile(first, tile_size, load_whole);
+  for (; aligned && first + tile_size <= size.least; first += tile_size) add_tile(first, tile_size, 0, load_whole);
 #pragma nounroll
-  for (; first < size.most; first += tile_size) {
-    const int count = at_most(size.own - first, tile_size);
-    add_tile(first, count, [&](auto* address, Index stride) {
-      return load_strided<tile_size>(address, stride, count);
+  for (; first < size.most; first += ragged_tile_size) {
+    const int count = at_most(size.own - first, ragged_tile_size);
+    add_tile(first, count, this_lane(), [&](auto* address, Index stride) {
+      return load_strided<ragged_tile_size>(address, stride, count);
     });
   }
 
   // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
 #pragma nounroll
   for (int k = 0; k < (declined ? size.own : 0); ++k) {
-    const auto element = at.visit(
+    const auto element = at.advanced(lane_step, this_lane()).visit(
         step, [&](auto* address, Index stride) { return address[k * stride]; },
         [](auto... elements) { return Op::load(elements...); });
     state = Op::combine(k == 0 ? Op::identity() : state, element);

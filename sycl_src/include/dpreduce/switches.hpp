@@ -38,6 +38,10 @@ inline int prefetch_bytes() { return detail::read_switch<2, 0>(); }
 /// Lines of a panel that a sub-group reads before it turns to its next strip.
 inline int block_lines() { return detail::read_switch<3, 512>(); }
 
+/// Whether a team may have several tasks. The GPU compiler hoists so much out of that loop that
+/// registers run out, and GPUs start work-groups cheaply.
+inline bool loops_over_tasks() { return detail::read_switch<4, false>(); }
+
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {

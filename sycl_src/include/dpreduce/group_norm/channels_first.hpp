@@ -61,11 +61,11 @@ struct ChannelsFirst {
     };
     const Index positions = shape.positions.value;
     if (positions == 1) {
-      return transform<Activation>(x, y, share, [&](Block<Real>& block, Index at, int size) {
-        unrolled<block_size>([&](int k) {
-          if (k < lane_share(size)) block[k] = map_of(at + k * lanes + this_lane())(block[k]);
-        });
-      });
+      for (Index first = share.begin; first < share.end; first += lanes) {
+        const Index channel = first + this_lane();
+        if (channel < share.end) y[channel] = Activation::apply(map_of(channel)(x[channel]));
+      }
+      return;
     }
 
     // Blocks ignore the borders between channels, so they stay whole and aligned at any image size.
@@ -84,7 +84,7 @@ struct ChannelsFirst {
         block[k] = map.from_deviation(deviation);
         // Each channel that starts among these lanes takes over from there on.
         while (channel_end < at + std::min((k + 1) * lanes, size)) {
-          const bool taken_over = k * lanes + this_lane() >= int(channel_end - at);
+          const bool taken_over = this_lane() >= int(channel_end - (at + k * lanes));
           next_channel();
           const Real result = map.from_deviation(deviation);
           block[k] = taken_over ? result : block[k];

@@ -118,8 +118,8 @@ struct ChannelsLast {
   /// Calls `work(group, team)` on each of the panel's groups.
   template <class Work>
   void for_each_group(const Task& task, Work work) const {
-    const int sub_group = this_sub_group().get_group_linear_id();
-    const int sub_groups = this_sub_group().get_group_linear_range();
+    const int sub_group = sub_group_number();
+    const int sub_groups = sub_group_count();
     if (lane_per_group) {
       for (int first = sub_group * lanes; first < task.groups; first += sub_groups * lanes) {
         if (first + this_lane() < task.groups) work(first + this_lane(), Team<1>());
@@ -150,9 +150,8 @@ struct ChannelsLast {
     const T* x = problem.x + task.sample * shape.x_sample_stride + task.offset;
     T* y = problem.y + task.sample * shape.y_sample_stride + task.offset;
     const Panel& panel = task.panel;
-    const sycl::sub_group sub_group = this_sub_group();
-    for (Index line = sub_group.get_group_linear_id(); line < panel.lines().end;
-         line += sub_group.get_group_linear_range()) {
+    for (Index line = sub_group_number(); line < panel.lines().end;
+         line += sub_group_count()) {
       const Index start = line * line_stride();
       const Range columns{0, line < panel.whole_lines ? panel.line_width : panel.last_line_width};
       transform<Activation>(x + start, y + start, columns, [&](Block<Real>& block, Index at, int) {

@@ -38,13 +38,13 @@ class Normaliser {
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
       : mean_(moments.unscaled_mean()), centre_(moments.mean), exponent_(moments.flags() ? 0 : moments.exponent) {
     // Add variance and eps at the scale of the larger, where neither can overflow.
-    const Real variance = moments.m2.high / moments.count;
+    const Real variance = quick_divide(moments.m2.high, moments.count);
     const int eps_exponent = eps.half_exponent;
     const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
     const Real total =
         times_power_of_two(variance, 2 * (exponent_ - common)) +
         times_power_of_two(eps.factor<Real>(), 2 * (eps_exponent - common));
-    inverse_root_ = 1 / sycl::sqrt(total);
+    inverse_root_ = sycl::rsqrt(total);
     root_exponent_ = common;
     // With no variance every deviation is zero, and must not meet a gain that overflowed.
     gain_ = times_power_of_two(inverse_root_, std::min(exponent_ - common, 0));

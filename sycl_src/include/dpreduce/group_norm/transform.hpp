@@ -11,12 +11,12 @@ namespace dpreduce::group_norm {
   void transform(const T* x, T* y, Range range, Change change) {
     for (Index at = range.begin; at < range.end; at += block_size * lanes) {
       const int size = at_most(range.end - at, block_size * lanes);
-      Block<T> stored = load_striped<block_size>(x + at, size);
+      Block<T> stored = load_block(x + at, size);
       Block<Working<T>> block;
       unrolled<block_size>([&](int k) { block[k] = stored[k]; });
       change(block, at, size);
       unrolled<block_size>([&](int k) { stored[k] = Activation::apply(block[k]); });
-      store_striped(y + at, size, stored);
+      store_block(y + at, size, stored);
     }
   }
 

@@ -81,26 +81,29 @@ struct Moments {
     return {1, {x * power_of_two<Real>(-exponent), 0}, {0, 0}, exponent};
   }
 
-  static Attempt<State> fold(int count, const Tile<T>& tile) {
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
     // The mean of a quarter of the tile is near enough: squared deviations from it are at most four
     // times those from the true mean, so taking the difference below costs at most two bits.
-    constexpr int sample = tile_size / 4;
+    constexpr int sample = N / 4;
     const auto element = [&](int k) { return Real(tile[k]); };
     const Real rough_mean = count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;
 
     constexpr int chains = 2;
     Real sums[chains], squares[chains];
-    unrolled<tile_size>([&](int k) {
+    Bits<Real> any_bits = 0;
+    unrolled<N>([&](int k) {
       const Real deviation = k < count ? element(k) - rough_mean : 0;
+      any_bits |= sycl::bit_cast<Bits<Real>>(element(k));
       Real &sum = sums[k % chains], &square = squares[k % chains];
       sum = k < chains ? deviation : sum + deviation;
       square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
     });
     const Real excess = sums[0] + sums[1];
-    const Real correction = excess / std::max(count, 1);
+    const Real correction = excess * (count == N ? Real(1) / N : quick_divide(Real(1), Real(std::max(count, 1))));
     const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
     const State state{Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};
-    return {state, needs_scaling(tile, rough_mean, m2)};
+    return {state, needs_scaling(rough_mean, m2, sycl::bit_cast<Real>(any_bits) == 0)};
   }
 
   static State combine(State a, State b) {
@@ -120,18 +123,13 @@ struct Moments {
  private:
   /// Unscaled tiles leave room for the m2 of 2^40 elements, and for their variance, even if that
   /// comes of one deviation as small as the last place of the mean.
-  static bool needs_scaling(const Tile<T>& tile, Real mean, Real m2) {
+  static bool needs_scaling(Real mean, Real m2, bool all_zeros) {
     constexpr Real greatest = power_of_two<Real>(exponent_limit<Real> * 5 / 8);
+    constexpr bool can_underflow = std::is_same_v<T, Real>;
+    const Real last_place = mean * std::numeric_limits<Real>::epsilon();
     const bool too_large = !(sycl::fma(mean, mean, m2) < greatest);
-    if constexpr (!std::is_same_v<T, Real>) {
-      return too_large;
-    } else {
-      constexpr Real last_place = std::numeric_limits<Real>::epsilon();
-      const auto bits = [&](int k) { return sycl::bit_cast<Bits<Real>>(tile[k]); };
-      const bool all_zeros = sycl::bit_cast<Real>(fold_tree<tile_size>(bits, std::bit_or())) == 0;
-      const Real resolution = mean * last_place;
-      return too_large | (sycl::fma(resolution, resolution, m2) < 1 / greatest & !all_zeros);
-    }
+    const bool too_small = sycl::fma(last_place, last_place, m2) < 1 / greatest;
+    return too_large | (can_underflow & too_small & !all_zeros);
   }
 
   static State chan_merge(const State& a, const State& b) {
@@ -139,7 +137,7 @@ struct Moments {
     const Real delta = (b.mean.high - a.mean.high) + (b.mean.low - a.mean.low);
     // Stepping from the heavier side keeps the step, and so its rounding error, below the spread.
     const bool from_a = a.count >= b.count;
-    const Real weight = (from_a ? b.count : a.count) / (count == 0 ? 1 : count);
+    const Real weight = quick_divide(from_a ? b.count : a.count, count == 0 ? 1 : count);
     const Real step = delta * weight;
     const TwoPart<Real> start{from_a ? a.mean.high : b.mean.high, from_a ? a.mean.low : b.mean.low};
     const Real between = step * delta * (from_a ? a.count : b.count);

@@ -6,19 +6,16 @@
 #pragma once
 
 #include <dpreduce/basics.hpp>
+#include <dpreduce/sub_group/place.hpp>
 #include <dpreduce/switches.hpp>
 
 namespace dpreduce {
-
-inline sycl::sub_group this_sub_group() { return sycl::ext::oneapi::this_work_item::get_sub_group(); }
-
-inline int this_lane() { return this_sub_group().get_local_linear_id(); }
 
 /// Values per lane in the widest block message that every element size has.
 inline constexpr int block_size = 8;
 
 template <class T>
-using Block = std::array<T, block_size>;
+using Block = Tile<T, block_size>;
 
 namespace detail {
 
@@ -33,9 +30,9 @@ inline constexpr ext::properties block_properties{
     ext::data_placement_striped, ext::contiguous_memory, ext::full_group, ext::alignment<Alignment>};
 
 template <int Alignment, class T>
-bool allows_blocks(const T* address, Index stride = 0) {
+bool is_aligned(const T* address, Index stride) {
   const auto bytes = reinterpret_cast<std::uintptr_t>(address) | (stride * sizeof(T));
-  return block_messages() && (alignof(T) >= Alignment || bytes % Alignment == 0);
+  return !block_messages() || alignof(T) >= Alignment || bytes % Alignment == 0;
 }
 
 template <class T>
@@ -48,7 +45,7 @@ auto in_global_memory(T* address) {
 // These two copy value by value: the CPU compiler transposes a short vector that outlives a branch.
 
 template <int N, class T>
-void load_block(const T* from, T* values) {
+void load_message(const T* from, T* values) {
   T block[N];
   ext::group_load(this_sub_group(), in_global_memory(from), sycl::span<T, N>(block),
                   block_properties<load_alignment>);
@@ -56,7 +53,7 @@ void load_block(const T* from, T* values) {
 }
 
 template <int N, class T>
-void store_block(T* to, const T* values) {
+void store_message(T* to, const T* values) {
   T block[N];
   unrolled<N>([&](int k) { block[k] = values[k]; });
   ext::group_store(this_sub_group(), sycl::span<T, N>(block), in_global_memory(to),
@@ -68,15 +65,15 @@ void store_block(T* to, const T* values) {
 /// The first `count` of from[0], from[stride], ...; zeros after them. Each lane is on its own here:
 /// any argument may differ between lanes.
 template <int N, class T>
-std::array<T, N> load_strided(const T* from, Index stride, int count) {
-  std::array<T, N> values;
+Tile<T, N> load_strided(const T* from, Index stride, int count) {
+  Tile<T, N> values;
   unrolled<N>([&](int k) { values[k] = k < count ? from[k * stride] : T(); });
   return values;
 }
 
 /// The counterpart of load_strided.
-template <class T, std::size_t N>
-void store_strided(T* to, Index stride, int count, const std::array<T, N>& values) {
+template <class T, int N>
+void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   unrolled<N>([&](int k) {
     if (k < count) to[k * stride] = values[k];
   });
@@ -94,47 +91,49 @@ void prefetch_tiles(const T* from, Index ahead) {
 /// How many of `size` striped elements fall to this lane.
 inline int lane_share(int size) { return (size - this_lane() + lanes - 1) / lanes; }
 
-  /// N * lanes consecutive elements.
-  template <int N, class T>
-  std::array<T, N> load_striped(const T* from) {
-    if (!detail::allows_blocks<detail::load_alignment>(from)) {
-      return load_strided<N>(from + this_lane(), lanes, N);
-    }
-    std::array<T, N> values;
-    unrolled<N / block_size>([&](int i) {
-      detail::load_block<block_size>(from + i * block_size * lanes, &values[i * block_size]);
-    });
-    return values;
-  }
+/// Whether load_striped and load_columns may be used at this address.
+template <class T>
+bool can_load_whole(const T* from, Index stride = 0) {
+  return detail::is_aligned<detail::load_alignment>(from, stride);
+}
 
-  /// `size` consecutive elements, at most N * lanes; zeros after them.
-  template <int N, class T>
-  std::array<T, N> load_striped(const T* from, int size) {
-    if (size == N * lanes) return load_striped<N>(from);
-    return load_strided<N>(from + this_lane(), lanes, lane_share(size));
-  }
+/// N * lanes consecutive elements.
+template <int N, class T>
+Tile<T, N> load_striped(const T* from) {
+  if (!block_messages()) return load_strided<N>(from + this_lane(), lanes, N);
+  Tile<T, N> values;
+  unrolled<N / block_size>([&](int i) {
+    detail::load_message<block_size>(from + i * block_size * lanes, &values[i * block_size]);
+  });
+  return values;
+}
 
-  /// The counterpart of load_striped.
-  template <class T>
-  void store_striped(T* to, int size, const Block<T>& values) {
-    if (size < block_size * lanes) {
-      store_strided(to + this_lane(), lanes, lane_share(size), values);
-    } else if (detail::allows_blocks<detail::store_alignment>(to)) {
-      detail::store_block<block_size>(to, values.data());
-    } else {
-      store_strided(to + this_lane(), lanes, block_size, values);
-    }
-  }
+/// N rows, `stride` apart, of `lanes` consecutive elements: each lane gets one column.
+template <int N, class T>
+Tile<T, N> load_columns(const T* from, Index stride) {
+  if (!block_messages()) return load_strided<N>(from + this_lane(), stride, N);
+  Tile<T, N> values;
+  unrolled<N>([&](int k) { detail::load_message<1>(from + k * stride, &values[k]); });
+  return values;
+}
 
-  /// N rows, `stride` apart, of `lanes` consecutive elements: each lane gets one column.
-  template <int N, class T>
-  std::array<T, N> load_columns(const T* from, Index stride) {
-    if (!detail::allows_blocks<detail::load_alignment>(from, stride)) {
-      return load_strided<N>(from + this_lane(), stride, N);
-    }
-    std::array<T, N> values;
-    unrolled<N>([&](int k) { detail::load_block<1>(from + k * stride, &values[k]); });
-    return values;
+/// `size` consecutive elements at any address, a block at most; zeros after them.
+template <class T>
+Block<T> load_block(const T* from, int size) {
+  if (size == block_size * lanes && can_load_whole(from)) return load_striped<block_size>(from);
+  return load_strided<block_size>(from + this_lane(), lanes, lane_share(size));
+}
+
+/// The counterpart of load_block.
+template <class T>
+void store_block(T* to, int size, const Block<T>& values) {
+  if (size < block_size * lanes || !detail::is_aligned<detail::store_alignment>(to, 0)) {
+    store_strided(to + this_lane(), lanes, lane_share(size), values);
+  } else if (block_messages()) {
+    detail::store_message<block_size>(to, &values[0]);
+  } else {
+    store_strided(to + this_lane(), lanes, block_size, values);
   }
+}
 
 }  // namespace dpreduce
