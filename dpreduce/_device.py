@@ -15,8 +15,8 @@ class Tuning(NamedTuple):
     """Whether a sub-group moves contiguous data with one address, and not one for each lane."""
     prefetch_bytes: int
     """How far ahead of a run of loads to prefetch."""
-    loops_over_tasks: bool
-    """Whether a team may take several rows, one after another."""
+    few_registers: bool
+    """Whether to halve large tiles, and give each team a single task."""
     threads_per_unit: int
     """Sub-groups that one compute unit runs at a time."""
     waves: int
@@ -40,7 +40,7 @@ class Tuning(NamedTuple):
 CPU_TUNING = Tuning(
     block_messages=False,
     prefetch_bytes=4096,
-    loops_over_tasks=True,
+    few_registers=False,
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
@@ -55,7 +55,7 @@ CPU_TUNING = Tuning(
 GPU_TUNING = Tuning(
     block_messages=True,
     prefetch_bytes=0,
-    loops_over_tasks=False,
+    few_registers=True,
     threads_per_unit=8,
     waves=2,
     sub_groups=32,

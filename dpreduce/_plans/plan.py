@@ -16,12 +16,12 @@ class Switches(NamedTuple):
     block_messages: bool
     prefetch_bytes: int
     block_lines: int
-    loops_over_tasks: bool
+    few_registers: bool
 
     @classmethod
     def of(cls, work_group_size: int, tuning: Tuning) -> Self:
         lone = work_group_size == LANES
-        return cls(lone, tuning.block_messages, tuning.prefetch_bytes, tuning.block_lines, tuning.loops_over_tasks)
+        return cls(lone, tuning.block_messages, tuning.prefetch_bytes, tuning.block_lines, tuning.few_registers)
 
 
 class Launch(NamedTuple):

@@ -39,7 +39,7 @@ def plan_rows(rows: int, row_size: int, device: Device) -> RowGrid:
 
     total = rows * pieces
     per_team = 1
-    if tuning.loops_over_tasks:
+    if not tuning.few_registers:
         enough_teams = device.threads * tuning.waves * 4
         per_team = max(total // enough_teams, tuning.least_share // piece_size, 1)
     teams = ceil_div(total, per_team)

@@ -80,7 +80,7 @@ void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>
       const auto stretch = fold_stretch<Op>(
           top.advanced(column_step, strip), column_step, line_step,
           {depth(column), depth(strip + lanes - 1), depth(strip)},
-          [](auto* from, Index stride) { return load_columns<tile_size>(from, stride); });
+          [](auto n, auto* from, Index stride) { return load_columns<n()>(from, stride); });
       const int slot = band * panel.line_width + column;
       if (column < panel.line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
     }

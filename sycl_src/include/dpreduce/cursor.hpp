@@ -24,6 +24,7 @@ struct Cursor;
 template <class... T>
 struct Cursor<Inputs<T...>> {
   using Step = dpreduce::Step<sizeof...(T)>;
+  static constexpr std::size_t element_bytes = (sizeof(T) + ...);
 
   std::tuple<const T*...> addresses;
 

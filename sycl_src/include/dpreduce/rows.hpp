@@ -15,7 +15,7 @@ typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const Ste
     const auto stretch = fold_stretch<Op>(
         at.advanced(step, first), step, step * lanes,
         {lane_share(elements), elements / lanes, ceil_div(elements, lanes)},
-        [](auto* from, Index) { prefetch_tiles(from, prefetch_bytes()); return load_striped<tile_size>(from); });
+        [](auto n, auto* from, Index) { prefetch_tiles(from, prefetch_bytes()); return load_striped<n()>(from); });
     state = Op::combine(state, stretch);
   }
   return state;
@@ -40,11 +40,11 @@ struct RowTasks {
     const Index team = is_cooperative() ? item.get_group(0)
                                    : item.get_group(0) * sub_group_count() +
                                          sub_group_number();
-    const Range tasks = Range{0, count}.part(team, loops_over_tasks() ? per_team : 1);
+    const Range tasks = Range{0, count}.part(team, few_registers() ? 1 : per_team);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const auto [row, piece] = pieces.divide(task);
       work(task, row, Range{0, row_size}.part(piece, piece_size).part(member, share_size));
-      if (!loops_over_tasks()) break;
+      if (few_registers()) break;
     }
   }
 

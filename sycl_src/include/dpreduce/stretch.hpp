@@ -13,6 +13,9 @@ inline constexpr int longest_stretch = 32 * tile_size;
 /// Where lanes differ in their counts, each element also takes an address and a mask.
 inline constexpr int ragged_tile_size = tile_size / 2;
 
+template <int N>
+using Size = std::integral_constant<int, N>;
+
 /// How many elements the lanes of a sub-group have in a stretch.
 struct StretchSize {
   int own;
@@ -21,7 +24,7 @@ struct StretchSize {
 };
 
 /// Each lane's elements, `step` apart, combined in order. Lane 0 starts at `at`, and the others
-/// `lane_step` apart. `load_whole(address, stride)` fetches from one input the tiles of all lanes,
+/// `lane_step` apart. `load_whole(Size<N>, address, stride)` fetches from one input the tiles of all lanes,
 /// when all are whole; the address is that of lane 0.
 template <Operator Op, class LoadWhole>
 typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_step, const StepOf<Op>& step, StretchSize size,
@@ -38,8 +41,20 @@ typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_s
       step, [](auto* address, Index stride) { return can_load_whole(address, stride); },
       [](auto... each) { return (each && ...); });
   int first = 0;
+  const auto add_whole_tiles = [&]<int N>(Size<N> tile) {
 #pragma nounroll
-  for (; aligned && first + tile_size <= size.least; first += tile_size) add_tile(first, tile_size, 0, load_whole);
+    for (; aligned && first + N <= size.least; first += N) {
+      add_tile(first, N, 0, [&](auto* address, Index stride) { return load_whole(tile, address, stride); });
+    }
+  };
+  constexpr bool large = tile_size * CursorOf<Op>::element_bytes + 3 * sizeof(state) > 128;
+  if constexpr (std::is_null_pointer_v<LoadWhole>) {
+    // No tile counts as whole.
+  } else if (large && few_registers()) {
+    add_whole_tiles(Size<tile_size / 2>());
+  } else {
+    add_whole_tiles(Size<tile_size>());
+  }
 #pragma nounroll
   for (; first < size.most; first += ragged_tile_size) {
     const int count = at_most(size.own - first, ragged_tile_size);
@@ -57,6 +72,12 @@ typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_s
     state = Op::combine(k == 0 ? Op::identity() : state, element);
   }
   return state;
+}
+
+/// `size` elements from `at` on, `step` apart, for an item whose neighbours may be anywhere.
+template <Operator Op>
+typename Op::State fold_alone(const CursorOf<Op>& at, const StepOf<Op>& step, int size) {
+  return fold_stretch<Op>(at, {}, step, {size, 0, size}, nullptr);
 }
 
 }  // namespace dpreduce

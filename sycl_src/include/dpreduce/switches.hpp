@@ -38,16 +38,16 @@ inline int prefetch_bytes() { return detail::read_switch<2, 0>(); }
 /// Lines of a panel that a sub-group reads before it turns to its next strip.
 inline int block_lines() { return detail::read_switch<3, 512>(); }
 
-/// Whether a team may have several tasks. The GPU compiler hoists so much out of that loop that
-/// registers run out, and GPUs start work-groups cheaply.
-inline bool loops_over_tasks() { return detail::read_switch<4, false>(); }
+/// Whether an item has only some 64 registers, and no cache to spill to. Large tiles are then halved,
+/// and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
+inline bool few_registers() { return detail::read_switch<4, true>(); }
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {
     sycl::group_barrier(item.get_sub_group());
   } else {
-    sycl::group_barrier(item.get_group());
+    item.barrier(sycl::access::fence_space::local_space);
   }
 }
 

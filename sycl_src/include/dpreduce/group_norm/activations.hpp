@@ -1,8 +1,8 @@
 // What GroupNorm can apply to its result. Each passes NaN on.
 #pragma once
 
+#include <dpreduce/arithmetic.hpp>
 #include <numbers>
-#include <sycl/sycl.hpp>
 
 namespace dpreduce::group_norm {
 
@@ -24,7 +24,8 @@ struct Silu {
   static double apply(double x) { return x / (1 + sycl::exp(-x)); }
 
   static float apply(float x) {
-    return x * sycl::native::recip(1 + sycl::native::exp2(x * -std::numbers::log2e_v<float>));
+    const float decay = exp2_up_to_one(sycl::fabs(x) * -std::numbers::log2e_v<float>);
+    return x * quick_divide(x < 0 ? decay : 1, 1 + decay);
   }
 };
 
@@ -33,16 +34,12 @@ struct Gelu {
   static double apply(double x) { return 0.5 * x * (1 + sycl::erf(x / std::numbers::sqrt2)); }
 
   /// As max(x, 0) - |x| * P(Z > |x|), with a minimax polynomial for the log2 of that tail. It is
-  /// within 6e-7 of the erf form, has no branches, and takes a quarter of the time of erf.
+  /// within 6e-7 of the erf form, and has no branches or calls.
   static float apply(float x) {
     const float distance = sycl::fabs(x) < 16 ? sycl::fabs(x) : 16;  // The tail is zero by then.
-    float log2_tail = -0.000491615002f;
-    log2_tail = sycl::fma(log2_tail, distance, 0.00722390533f);
-    log2_tail = sycl::fma(log2_tail, distance, -0.0522095022f);
-    log2_tail = sycl::fma(log2_tail, distance, -0.459531756f);
-    log2_tail = sycl::fma(log2_tail, distance, -1.15102275f);
-    log2_tail = sycl::fma(log2_tail, distance, -1.0f);
-    return sycl::fma(-distance, sycl::native::exp2(log2_tail), Relu::apply(x));
+    const float log2_tail = polynomial(distance, -1, -1.15102275f, -0.459531756f, -0.0522095022f,
+                                       0.00722390533f, -0.000491615002f);
+    return sycl::fma(-distance, exp2_up_to_one(log2_tail), Relu::apply(x));
   }
 };
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <dpreduce/group_norm/problem.hpp>
-#include <dpreduce/sub_group/memory.hpp>
+#include <dpreduce/stretch.hpp>
 
 namespace dpreduce::group_norm {
 
-/// A group has at most `tile_size` elements, and stays in registers between the two passes.
 struct TinyGroups {
   Shape shape;
   Index rows;  // Groups of all samples.
@@ -22,33 +21,27 @@ struct TinyGroups {
     const T* x = problem.x + sample * shape.x_sample_stride + first_channel * channel_stride;
     T* y = problem.y + sample * shape.y_sample_stride + first_channel * channel_stride;
 
-    Tile<T> tile{};
-    for_each_element([&](int k, int, Index offset) { tile[k] = x[offset]; });
-    auto [moments, declined] = Moments<T>::fold(size(), tile);
-    if (declined) moments = Moments<T>::identity();
-    for (int k = 0; k < (declined ? size() : 0); ++k) {
-      const auto [channel, position] = shape.positions.divide(k);
-      const T element = x[channel * channel_stride + position * position_stride];
-      moments = Moments<T>::combine(moments, Moments<T>::load(element));
+    const int channels = shape.group_channels.value, positions = shape.positions.value;
+
+    // One stretch covers the group if it is contiguous; if not, one for each position does.
+    const bool contiguous = channel_stride == positions;
+    const int stretches = contiguous ? 1 : positions;
+    const int size = contiguous ? channels * positions : channels;
+    auto moments = Moments<T>::identity();
+    for (int i = 0; i < stretches; ++i) {
+      const auto stretch = fold_alone<Moments<T>>({x + i * position_stride}, {1}, size);
+      moments = i == 0 ? stretch : Moments<T>::combine(moments, stretch);
     }
     const Normaliser normaliser(moments, shape.eps);
     problem.store_statistics(normaliser, row);
-    for_each_element([&](int k, int channel, Index offset) {
-      y[offset] = Activation::apply(problem.channel_map(normaliser, first_channel + channel)(tile[k]));
-    });
-  }
 
- private:
-  int size() const { return shape.group_channels.value * shape.positions.value; }
-
-  /// Calls `work(k, channel, offset)` on each element of a group, with k known when compiling.
-  template <class Work>
-  void for_each_element(Work work) const {
-    int channel = 0, position = 0;
-    unrolled<tile_size>([&](int k) {
-      if (k < size()) work(k, channel, channel * channel_stride + position * position_stride);
-      if (++position == shape.positions.value) position = 0, ++channel;
-    });
+    for (int channel = 0; channel < channels; ++channel) {
+      const auto map = problem.channel_map(normaliser, first_channel + channel);
+      for (int position = 0; position < positions; ++position) {
+        const Index offset = channel * channel_stride + position * position_stride;
+        y[offset] = Activation::apply(map(x[offset]));
+      }
+    }
   }
 };
 

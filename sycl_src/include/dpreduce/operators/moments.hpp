@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dpreduce/operator.hpp>
-#include <dpreduce/power_of_two.hpp>
+#include <dpreduce/arithmetic.hpp>
 #include <functional>
 
 namespace dpreduce {

@@ -49,7 +49,7 @@ T reduce_through_slots(const sycl::nd_item<Dims>& item, T value, Combine combine
   const std::uint32_t items_before = std::min(number * width, valid);
   value = dpreduce::reduce_over_group(sub_group, value, combine, valid - items_before);
   if (lane == 0) slots[number] = value;
-  sycl::group_barrier(item.get_group());
+  item.barrier(sycl::access::fence_space::local_space);
   if (number != 0 || valid <= width) return value;
 
   // There can be more partials than lanes, so each lane first folds a stretch of neighbours.
@@ -85,7 +85,7 @@ T all_reduce_over_group(const sycl::nd_item<Dims>& item, T value, Combine combin
   T* slots = scratch.next_slots(item.get_sub_group().get_group_linear_range());
   value = detail::reduce_through_slots(item, value, combine, slots, valid);
   if (item.get_local_linear_id() == 0) slots[0] = value;
-  sycl::group_barrier(item.get_group());
+  item.barrier(sycl::access::fence_space::local_space);
   return slots[0];
 }
 

@@ -1,4 +1,4 @@
-// Exact scaling by powers of two, in plain arithmetic that vectorises on every device.
+// Floating-point helpers in plain arithmetic, which inlines and vectorises on every device.
 #pragma once
 
 #include <cstdint>
@@ -39,10 +39,35 @@ int exponent_of(Real x) {
   return std::clamp(biased - limit - 1, -limit, limit);
 }
 
-/// a / b to a few units in the last place, for moderate b. Some GPUs take hundreds of instructions
-/// to round a float32 quotient correctly.
-inline float quick_divide(float a, float b) { return sycl::native::divide(a, b); }
+/// a / b to about a unit in the last place, for finite a and moderate b. Some GPUs take hundreds of
+/// instructions to round a float32 quotient correctly.
+inline float quick_divide(float a, float b) {
+  const float inverse = sycl::native::recip(b);  // As few as 12 bits; a Newton step doubles them.
+  const float estimate = a * inverse;
+  return sycl::fma(sycl::fma(-b, estimate, a), inverse, estimate);
+}
 inline double quick_divide(double a, double b) { return a / b; }
+
+/// The polynomial with these coefficients, the constant one first.
+template <class... Higher>
+float polynomial(float x, float coefficient, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return coefficient;
+  } else {
+    return sycl::fma(polynomial(x, higher...), x, coefficient);
+  }
+}
+
+/// 2^x for x <= 0, within 2e-7 relative; zero where the result is not normal. NaN stays NaN.
+inline float exp2_up_to_one(float x) {
+  x = x < -127 ? -127 : x;
+  // Adding this leaves the nearest integer in the low bits, with the exponent's bias already on it.
+  constexpr float rounder = 0x1.8p23f + 127;
+  const float rounded = x + rounder;
+  const float scale = sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(rounded) << 23);
+  return scale * polynomial(x - (rounded - rounder), 1, 0.693146978f, 0.24022242f, 0.0555073377f,
+                            0.00967151754f, 0.00132647352f);
+}
 
 template <class Real>
 bool is_finite(Real x) {
