@@ -15,6 +15,8 @@ class Tuning(NamedTuple):
     """Whether a sub-group moves contiguous data with one address, and not one for each lane."""
     prefetch_bytes: int
     """How far ahead of a run of loads to prefetch."""
+    prefetch_from_bytes: int
+    """Smaller inputs are likely in cache, where prefetching only costs."""
     few_registers: bool
     """Whether to halve large tiles, and give each team a single task."""
     threads_per_unit: int
@@ -23,6 +25,8 @@ class Tuning(NamedTuple):
     """Sub-groups to aim at for each hardware thread, so that no thread idles at the end."""
     sub_groups: int
     """The most in one work-group."""
+    most_alone: int
+    """The longest row that one item takes by itself."""
     least_share: int
     """The fewest elements worth a sub-group of their own within a launch."""
     least_split_share: int
@@ -40,10 +44,12 @@ class Tuning(NamedTuple):
 CPU_TUNING = Tuning(
     block_messages=False,
     prefetch_bytes=4096,
+    prefetch_from_bytes=16 << 20,
     few_registers=False,
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
+    most_alone=32,
     least_share=16384,
     least_split_share=65536,
     least_panel_bytes=2048,
@@ -55,10 +61,12 @@ CPU_TUNING = Tuning(
 GPU_TUNING = Tuning(
     block_messages=True,
     prefetch_bytes=0,
+    prefetch_from_bytes=0,
     few_registers=True,
     threads_per_unit=8,
     waves=2,
     sub_groups=32,
+    most_alone=16,
     least_share=512,
     least_split_share=1024,
     least_panel_bytes=512,

@@ -4,7 +4,7 @@ import functools
 import math
 import numbers
 import operator
-from typing import Literal, NamedTuple, overload
+from typing import Literal
 
 import dpctl
 import numpy as np
@@ -25,7 +25,7 @@ from ._arrays import (
 from ._compat import tensor
 from ._plans.group_norm import Problem, plan_group_norm
 from ._plans.layout import nearest_layout
-from ._program import Program
+from ._program import Program, cached
 
 Activation = Literal["relu", "silu", "gelu"]
 _ACTIVATIONS = (None, "relu", "silu", "gelu")
@@ -64,7 +64,7 @@ def group_norm(
     if bias is not None:
         bias = as_usm_beside(bias, "bias", queue)
     target = None if out is None else as_output(out, shape, dtype, queue)
-    signature = (
+    call = _prepare(
         queue,
         shape,
         source.strides,
@@ -77,11 +77,7 @@ def group_norm(
         activation,
         channel_axis,
     )
-    try:
-        call = _cached_call(*signature)
-    except TypeError:  # If an argument cannot be hashed, the checks will name it.
-        call = None
-    y, mean, rstd = (call or _Call(*signature)).run(source, weight, bias, target, return_stats)
+    y, mean, rstd = call.run(source, weight, bias, target, return_stats)
     y = in_class_of(x, y) if out is None else out
     return (y, in_class_of(x, mean), in_class_of(x, rstd)) if return_stats else y
 
@@ -212,7 +208,7 @@ class _Call:
             and not spans_meet(parameter._pointer, (0, parameter.nbytes), y._pointer, self._y_span)
         ):
             return parameter
-        return tensor.copy(parameter)
+        return tensor.copy(parameter, order="C")
 
 
-_cached_call = functools.lru_cache(maxsize=1024, typed=True)(_Call)
+_prepare = cached(_Call)

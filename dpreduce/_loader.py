@@ -15,7 +15,9 @@ MODULES = Path(__file__).parent / "kernels"
 
 OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
 OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
-LEVEL_ZERO_OPTIONS = "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
+LEVEL_ZERO_OPTIONS = (
+    "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
+)
 
 
 # dpctl never frees a Level Zero module, so dropping a kernel from here would only leak it.

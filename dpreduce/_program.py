@@ -1,6 +1,8 @@
 """A plan made ready for one queue."""
 
+import functools
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 import dpctl
 from dpctl.utils import SequentialOrderManager
@@ -11,13 +13,45 @@ from ._loader import load_kernel
 from ._memory import allocate_bytes
 from ._plans.plan import Plan, Switches, pack
 
+Call = TypeVar("Call")
+
+_caches: list[Any] = []
+
+
+def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
+    """Remembers the calls that `prepare` has checked and planned, by its arguments and their types."""
+    remembered = functools.lru_cache(maxsize=1024, typed=True)(prepare)
+    _caches.append(remembered)
+
+    def lookup(*signature: Any) -> Call:
+        try:
+            return remembered(*signature)
+        except TypeError:
+            pass
+        # If an argument could not be hashed, the checks will say what is wrong with it.
+        return prepare(*signature)
+
+    return lookup
+
+
+def forget_calls() -> None:
+    for cache in _caches:
+        cache.cache_clear()
+
 
 class Program:
     def __init__(self, queue: dpctl.SyclQueue, planner: Callable[[_device.Device], Plan]) -> None:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            kernels = [load_kernel(queue, launch.kernel, Switches.of(launch.work_group_size, device.tuning)) for launch in plan.launches]
+            kernels = [
+                load_kernel(
+                    queue,
+                    launch.kernel,
+                    Switches.of(launch.work_group_size, plan.input_bytes, device.tuning),
+                )
+                for launch in plan.launches
+            ]
             # A kernel's own limit can be below its device's, and is known only once it is built.
             limit = min(kernel.max_work_group_size for kernel in kernels)
             if all(launch.work_group_size <= limit for launch in plan.launches):

@@ -42,14 +42,18 @@ def faults(job: Job) -> list[str]:
     """What is wrong with this module on this device."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        switches = Switches.of(job.work_group_size, GPU_TUNING)
+        switches = Switches.of(job.work_group_size, 0, GPU_TUNING)
         (folder / "k.spv").write_bytes(_spirv.specialise(job.module, switches))
         target = ("-device", job.device)
         source = ("-spirv_input", "-file", "k.spv", "-options", job.options)
-        built = ocloc("compile", *source, *target, "-output", "k", "-output_no_suffix", folder=folder)
+        built = ocloc(
+            "compile", *source, *target, "-output", "k", "-output_no_suffix", folder=folder
+        )
         if built.returncode != 0:
             return [f"does not compile: {(built.stdout + built.stderr).strip()}"]
-        ocloc("disasm", "-file", "k.bin", "-dump", "dump", *target, folder=folder).check_returncode()
+        ocloc(
+            "disasm", "-file", "k.bin", "-dump", "dump", *target, folder=folder
+        ).check_returncode()
         facts = (folder / "dump/.ze_info").read_text()
         (listing,) = (folder / "dump").glob(".text.__sycl_kernel_*.asm")
         code = listing.read_text()
@@ -85,7 +89,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if shutil.which("ocloc") is None:
         sys.exit("ocloc, Intel's offline GPU compiler, is not on PATH")
-    paths = (path for path in sorted(MODULES.glob("*.spv")) if re.search(arguments.match, path.stem))
+    paths = (
+        path for path in sorted(MODULES.glob("*.spv")) if re.search(arguments.match, path.stem)
+    )
     work = jobs({path.stem: path.read_bytes() for path in paths}, arguments.devices)
 
     failed = 0
@@ -93,7 +99,9 @@ def main() -> None:
         for done, (job, found) in enumerate(zip(work, pool.map(faults, work), strict=True), 1):
             failed += bool(found)
             if found:
-                print(f"{job.name} on {job.device}, {job.work_group_size} items: {'; '.join(found)}")
+                print(
+                    f"{job.name} on {job.device}, {job.work_group_size} items: {'; '.join(found)}"
+                )
             if done % 100 == 0:
                 print(f"[{done}/{len(work)}]", flush=True)
     print(f"{len(work) - failed} passed, {failed} failed")

@@ -51,13 +51,16 @@ def plan_panels(
     rows_touch: bool,
     itemsize: int,
     state_bytes: int,
+    most_pieces: int,
     device: Device,
 ) -> PanelGrid:
     """`rows_touch` if each row of a panel ends where the next begins, and order is free."""
     slots = most_slots(state_bytes, device)
     rows_per_line = 1
     if rows_touch:
-        line = round_up(device.tuning.least_line_bytes // itemsize, math.lcm(width, BLOCK_SIZE * LANES))
+        line = round_up(
+            device.tuning.least_line_bytes // itemsize, math.lcm(width, BLOCK_SIZE * LANES)
+        )
         # Each row of a line costs slots to clear and merge, which short columns do not repay.
         rows_per_line = max(1, min(line, slots) // width)
         rows_per_line = max(1, min(rows_per_line, rows // TILE_SIZE))
@@ -69,7 +72,7 @@ def plan_panels(
     least_lines = device.tuning.least_share // LANES
     bands = max(1, min(device.sub_groups // across, slots // line_width, lines // least_lines))
     share = ceil_div(rows * width, bands * across)
-    pieces = count_pieces(panels * bands * across, share, device)
+    pieces = count_pieces(panels * bands * across, share, device, most_pieces)
     pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
     bands, band_lines = cut(piece_lines, bands, TILE_SIZE)
 

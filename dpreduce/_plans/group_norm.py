@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._device import LANES, TILE_SIZE, Device
+from .._device import LANES, Device
 from .columns import PanelGrid, most_slots, panel_width, plan_panels
 from .plan import Arguments, Divisor, Launch, Plan, ceil_div, cut
 from .rows import RowGrid, plan_rows, spread
+from .split import affordable_pieces
 
 
 class Problem(NamedTuple):
@@ -20,15 +21,28 @@ class Problem(NamedTuple):
     x_sample_stride: int
     y_sample_stride: int
     dtype: np.dtype
-    weight_is_half: bool
-    bias_is_half: bool
-    eps: float
-    activation: str | None
+    weight_is_half: bool = False
+    bias_is_half: bool = False
+    eps: float = 1e-5
+    activation: str | None = None
+
+    @classmethod
+    def dense(cls, shape: tuple[int, ...], groups: int, channels_last: bool, dtype: str) -> Self:
+        """For a contiguous array whose sizes are given as (N, C, ...)."""
+        sizes = (shape[0], groups, shape[1] // groups, math.prod(shape[2:]))
+        stride = math.prod(shape[1:])
+        return cls(*sizes, channels_last, stride, stride, np.dtype(dtype))
 
     @property
     def state_bytes(self) -> int:
         """Of a MomentsState."""
         return 6 * max(self.dtype.itemsize, 4)
+
+    @property
+    def input_bytes(self) -> int:
+        return (
+            self.samples * self.groups * self.group_channels * self.positions * self.dtype.itemsize
+        )
 
     def kernel(self, *words: str | None) -> str:
         return "_".join(filter(None, ("group_norm", *words, self.dtype.name)))
@@ -58,7 +72,7 @@ def plan_group_norm(problem: Problem, device: Device) -> Plan:
         problem.bias_is_half,
         Epsilon.of(problem.eps),
     )
-    if problem.group_channels * problem.positions <= TILE_SIZE:
+    if problem.group_channels * problem.positions <= device.tuning.most_alone:
         return _plan_tiny(problem, shape, device)
     if problem.channels_last:
         return _plan_channels_last(problem, shape, device)
@@ -74,9 +88,11 @@ def _passes(
     size = problem.state_bytes
     normalise = grid.launch(problem.kernel(layout, problem.activation), size, arguments)
     if parts == 1:
-        return Plan((normalise,))
+        return Plan((normalise,), problem.input_bytes)
     measure = grid.launch(problem.kernel(layout, "moments"), size, arguments)
-    return Plan((measure, normalise), problem.samples * problem.groups * parts * size)
+    return Plan(
+        (measure, normalise), problem.input_bytes, problem.samples * problem.groups * parts * size
+    )
 
 
 def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
@@ -85,7 +101,10 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
     work_groups, sub_groups = spread(ceil_div(rows, LANES), device)
     kernel = problem.kernel("tiny", problem.activation)
-    return Plan((Launch(kernel, work_groups, sub_groups * LANES, 0, (shape, rows, *strides)),))
+    return Plan(
+        (Launch(kernel, work_groups, sub_groups * LANES, 0, (shape, rows, *strides)),),
+        problem.input_bytes,
+    )
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
@@ -101,7 +120,9 @@ def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> P
         panel_groups = width // group_channels
     panels = ceil_div(problem.groups, panel_groups)
     count = problem.samples * panels * windows
-    grid = plan_panels(count, problem.positions, width, width == channels, *sizes, device)
+    piece_bytes = problem.samples * problem.groups * windows * problem.state_bytes
+    most = affordable_pieces(problem.input_bytes, piece_bytes)
+    grid = plan_panels(count, problem.positions, width, width == channels, *sizes, most, device)
 
     parts = grid.pieces * windows
     # A sub-group that merges one group spends four steps on shuffles; lanes that merge one each

@@ -32,9 +32,14 @@ def nearest_layout(shape: Shape, strides: Shape, channel_axis: int) -> Layout:
     # Statistics do not depend on the order of the positions, so any order will do.
     spatial.sort(key=lambda axis: -abs(strides[axis]))
     steps = [abs(strides[axis]) for axis in spatial if shape[axis] > 1]
-    channels_last = shape[channel_axis] > 1 and bool(steps) and abs(strides[channel_axis]) < min(steps)
+    channels_last = (
+        shape[channel_axis] > 1 and bool(steps) and abs(strides[channel_axis]) < min(steps)
+    )
     order = [0, *spatial, channel_axis] if channels_last else [0, channel_axis, *spatial]
     dense = _dense_strides(shape, order)
     # Any stride is right for an axis of length one; other libraries read the layout from these too.
-    kept = (old if size == 1 and old > 0 else new for size, old, new in zip(shape, strides, dense, strict=True))
+    kept = (
+        old if size == 1 and old > 0 else new
+        for size, old, new in zip(shape, strides, dense, strict=True)
+    )
     return Layout(channels_last, tuple(kept))

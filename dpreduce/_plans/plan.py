@@ -19,9 +19,14 @@ class Switches(NamedTuple):
     few_registers: bool
 
     @classmethod
-    def of(cls, work_group_size: int, tuning: Tuning) -> Self:
-        lone = work_group_size == LANES
-        return cls(lone, tuning.block_messages, tuning.prefetch_bytes, tuning.block_lines, tuning.few_registers)
+    def of(cls, work_group_size: int, input_bytes: int, tuning: Tuning) -> Self:
+        return cls(
+            work_group_size == LANES,
+            tuning.block_messages,
+            tuning.prefetch_bytes if input_bytes >= tuning.prefetch_from_bytes else 0,
+            tuning.block_lines,
+            tuning.few_registers,
+        )
 
 
 class Launch(NamedTuple):
@@ -36,6 +41,7 @@ class Plan(NamedTuple):
     """Launches that run one after another, on the same pointers."""
 
     launches: tuple[Launch, ...]
+    input_bytes: int
     scratch_bytes: int = 0
 
 

@@ -1,5 +1,7 @@
 """When one result's elements are shared between work-groups, at the price of a second launch."""
 
+import sys
+
 from .._device import LANES, Device
 from .plan import ceil_div
 
@@ -7,11 +9,16 @@ from .plan import ceil_div
 _MOST_PER_ITEM = 1 << 22
 
 
-def count_pieces(sub_groups: int, share: int, device: Device) -> int:
+def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:
+    """How many pieces keep the partial results under 1% of the input, or 1 MB."""
+    return (max(input_bytes // 100, 1_000_000) - 1) // bytes_per_piece
+
+
+def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.maxsize) -> int:
     """Into how many pieces to cut work that would give `sub_groups` a `share` of elements each."""
     pieces = 1
     rounds = ceil_div(sub_groups, device.threads)
     if sub_groups < 0.8 * rounds * device.threads:
         wanted = ceil_div(device.threads * device.tuning.waves, sub_groups)
-        pieces = min(wanted, share // device.tuning.least_split_share)
+        pieces = min(wanted, share // device.tuning.least_split_share, most)
     return max(pieces, ceil_div(share, _MOST_PER_ITEM * LANES))

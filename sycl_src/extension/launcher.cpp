@@ -3,7 +3,6 @@
 // Only dpctl's C API is used, and no SYCL header, so one binary serves every SYCL runtime.
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-#include <sys/mman.h>
 #include <syclinterface/dpctl_sycl_context_interface.h>
 #include <syclinterface/dpctl_sycl_device_interface.h>
 #include <syclinterface/dpctl_sycl_event_interface.h>
@@ -11,6 +10,7 @@
 #include <syclinterface/dpctl_sycl_kernel_bundle_interface.h>
 #include <syclinterface/dpctl_sycl_kernel_interface.h>
 #include <syclinterface/dpctl_sycl_queue_interface.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // Cython wrote these, and they rely on the declarations above.

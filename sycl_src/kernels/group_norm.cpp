@@ -12,18 +12,24 @@ using namespace dpreduce::group_norm;
 using T = DTYPE;
 using Real = Working<T>;
 
-#define GROUP_NORM_KERNEL(name, Layout, ...)                                                  \
-  DPREDUCE_KERNEL(WITH_DTYPE(name), Layout, const T* x, T* y, const void* weight,             \
-                  const void* bias, Real* mean, Real* rstd, void* partials) {                 \
-    const Problem<T> problem{arguments.shape, x,    y,    weight,                             \
-                             bias,            mean, rstd, static_cast<Problem<T>::State*>(partials)}; \
-    arguments.__VA_ARGS__(this_item(), problem, &local[0]);                                   \
+#define GROUP_NORM_KERNEL(name, Layout, ...)                                      \
+  DPREDUCE_KERNEL(WITH_DTYPE(name), Layout, const T* x, T* y, const void* weight, \
+                  const void* bias, Real* mean, Real* rstd, void* partials) {     \
+    const Problem<T> problem{arguments.shape,                                     \
+                             x,                                                   \
+                             y,                                                   \
+                             weight,                                              \
+                             bias,                                                \
+                             mean,                                                \
+                             rstd,                                                \
+                             static_cast<Problem<T>::State*>(partials)};          \
+    arguments.__VA_ARGS__(this_item(), problem, &local[0]);                       \
   }
 
-#define NORMALISE_KERNELS(name, Layout)                        \
-  GROUP_NORM_KERNEL(name, Layout, normalise<Linear>)           \
-  GROUP_NORM_KERNEL(name##_relu, Layout, normalise<Relu>)      \
-  GROUP_NORM_KERNEL(name##_silu, Layout, normalise<Silu>)      \
+#define NORMALISE_KERNELS(name, Layout)                   \
+  GROUP_NORM_KERNEL(name, Layout, normalise<Linear>)      \
+  GROUP_NORM_KERNEL(name##_relu, Layout, normalise<Relu>) \
+  GROUP_NORM_KERNEL(name##_silu, Layout, normalise<Silu>) \
   GROUP_NORM_KERNEL(name##_gelu, Layout, normalise<Gelu>)
 
 NORMALISE_KERNELS(group_norm_tiny, TinyGroups)

@@ -27,11 +27,13 @@ struct Tile {
   const T& operator[](int k) const { return values[k]; }
 };
 
-/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which would
-/// leave an array that `body` indexes in memory instead of registers.
+/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which
+/// would leave an array that `body` indexes in memory instead of registers.
 template <int N, class Body>
 void unrolled(Body body) {
-  [&]<int... k>(std::integer_sequence<int, k...>) { (body(k), ...); }(std::make_integer_sequence<int, N>());
+  [&]<int... k>(std::integer_sequence<int, k...>) {
+    (body(k), ...);
+  }(std::make_integer_sequence<int, N>());
 }
 
 template <class T>

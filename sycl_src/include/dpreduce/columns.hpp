@@ -10,8 +10,8 @@ namespace dpreduce {
 ///
 /// Rows that are narrow and touch in memory are read `rows_per_line` at a time, as one long line.
 /// A line is cut into strips of `lanes` columns, and the lines are shared between `bands`. A
-/// sub-group works on one strip of one band for `block_lines()` lines, then moves to its next strip:
-/// short blocks make a lone sub-group read memory in order, as the CPU's prefetchers want.
+/// sub-group works on one strip of one band for `block_lines()` lines, then moves to its next
+/// strip: short blocks make a lone sub-group read memory in order, as the CPU's prefetchers want.
 struct PanelShape {
   Divisor rows_per_line;
   Index bands;
@@ -38,7 +38,6 @@ struct Panel {
   /// A column has a slot for each band and row of a line: column + copy * width.
   int copies() const { return shape.bands * shape.rows_per_line.value; }
   int slots() const { return copies() * width; }
-
 };
 
 /// Sets every slot to the identity, and passes a barrier.
@@ -67,14 +66,17 @@ void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>
     const int whole_lines = at_most(std::min(lines.end, panel.whole_lines) - line, block_lines());
     const int with_last_line = at_most(lines.end - line, block_lines());
     const auto depth = [&](int column) {
-      return column < panel.last_line_width ? with_last_line : column < panel.line_width ? whole_lines : 0;
+      return column < panel.last_line_width ? with_last_line
+             : column < panel.line_width    ? whole_lines
+                                            : 0;
     };
     for (int strip = first_strip; strip < panel.line_width; strip += strip_step) {
       // The strips of one block ask for the next block, in the order of memory.
       const int next_line = block_lines() + strip * tile_size / panel.line_width;
       const int next_column = strip * tile_size % panel.line_width;
-      top.advanced(line_step, next_line).advanced(column_step, next_column).for_each(
-          [](auto* address) { prefetch_tiles(address, 0); });
+      top.advanced(line_step, next_line)
+          .advanced(column_step, next_column)
+          .for_each([](auto* address) { prefetch_tiles(address, 0); });
 
       const int column = strip + this_lane();
       const auto stretch = fold_stretch<Op>(
@@ -96,8 +98,7 @@ void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
   local_barrier(item);
   for (int distance = 1; distance < panel.copies(); distance *= 2) {
     const int pairs = ceil_div(panel.copies() - distance, 2 * distance);
-    for (int job = sub_group_number(); job < pairs * strips;
-         job += sub_group_count()) {
+    for (int job = sub_group_number(); job < pairs * strips; job += sub_group_count()) {
       const int column = job % strips * lanes + this_lane();
       const int left = job / strips * 2 * distance * width + column;
       if (column < width) {

@@ -31,7 +31,8 @@ struct Attempt {
 /// A tile that the shortcut declines goes through `load`, element by element.
 ///
 ///     template <int N>
-///     static Attempt<State> fold(int count, const Tile<T, N>&...);    // zeros follow the first `count`
+///     static Attempt<State> fold(int count, const Tile<T, N>&...);    // zeros follow the first
+///     `count`
 template <class Op>
 concept Operator = requires(typename Op::State state) {
   typename Op::Input;
@@ -42,10 +43,10 @@ concept Operator = requires(typename Op::State state) {
 
 /// An operator's `combine`, as the function object that reduce_over_group takes.
 template <Operator Op>
-inline constexpr auto combiner = [](const typename Op::State& left,
-                                    const typename Op::State& right) {
-  return Op::combine(left, right);
-};
+inline constexpr auto combiner =
+    [](const typename Op::State& left, const typename Op::State& right) {
+      return Op::combine(left, right);
+    };
 
 /// Combines leaf(First) ... leaf(First + N - 1) in order, as a balanced tree: its branches run in
 /// parallel, and rounding errors grow with its depth only.

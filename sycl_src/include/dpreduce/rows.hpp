@@ -12,10 +12,13 @@ typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const Ste
                             Index size) {
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
-    const auto stretch = fold_stretch<Op>(
-        at.advanced(step, first), step, step * lanes,
-        {lane_share(elements), elements / lanes, ceil_div(elements, lanes)},
-        [](auto n, auto* from, Index) { prefetch_tiles(from, prefetch_bytes()); return load_striped<n()>(from); });
+    const auto stretch =
+        fold_stretch<Op>(at.advanced(step, first), step, step * lanes,
+                         {lane_share(elements), elements / lanes, ceil_div(elements, lanes)},
+                         [](auto n, auto* from, Index) {
+                           prefetch_tiles(from, prefetch_bytes());
+                           return load_striped<n()>(from);
+                         });
     state = Op::combine(state, stretch);
   }
   return state;
@@ -33,13 +36,14 @@ struct RowTasks {
 
   bool is_cooperative() const { return !lone_sub_group() && cooperative; }
 
-  /// Calls `work(task, row, share)` on this team's tasks; `share` is this sub-group's part of the row.
+  /// Calls `work(task, row, share)` on this team's tasks; `share` is this sub-group's part of the
+  /// row.
   template <class Work>
   void for_each(const sycl::nd_item<1>& item, Work work) const {
     const Index member = is_cooperative() ? sub_group_number() : 0;
-    const Index team = is_cooperative() ? item.get_group(0)
-                                   : item.get_group(0) * sub_group_count() +
-                                         sub_group_number();
+    const Index team = is_cooperative()
+                           ? item.get_group(0)
+                           : item.get_group(0) * sub_group_count() + sub_group_number();
     const Range tasks = Range{0, count}.part(team, few_registers() ? 1 : per_team);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const auto [row, piece] = pieces.divide(task);

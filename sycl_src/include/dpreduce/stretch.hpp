@@ -24,16 +24,18 @@ struct StretchSize {
 };
 
 /// Each lane's elements, `step` apart, combined in order. Lane 0 starts at `at`, and the others
-/// `lane_step` apart. `load_whole(Size<N>, address, stride)` fetches from one input the tiles of all lanes,
-/// when all are whole; the address is that of lane 0.
+/// `lane_step` apart. `load_whole(Size<N>, address, stride)` fetches from one input the tiles of
+/// all lanes, when all are whole; the address is that of lane 0.
 template <Operator Op, class LoadWhole>
-typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_step, const StepOf<Op>& step, StretchSize size,
-                                LoadWhole load_whole) {
+typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_step,
+                                const StepOf<Op>& step, StretchSize size, LoadWhole load_whole) {
   typename Op::State state = Op::identity();
   bool declined = false;
   const auto add_tile = [&](int first, int count, int lane, auto load) {
-    const auto attempt = at.advanced(step, first).advanced(lane_step, lane).visit(
-        step, load, [&](const auto&... tiles) { return Op::fold(count, tiles...); });
+    const auto attempt =
+        at.advanced(step, first)
+            .advanced(lane_step, lane)
+            .visit(step, load, [&](const auto&... tiles) { return Op::fold(count, tiles...); });
     state = first == 0 ? attempt.state : Op::combine(state, attempt.state);
     declined |= attempt.declined;
   };
@@ -44,7 +46,8 @@ typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_s
   const auto add_whole_tiles = [&]<int N>(Size<N> tile) {
 #pragma nounroll
     for (; aligned && first + N <= size.least; first += N) {
-      add_tile(first, N, 0, [&](auto* address, Index stride) { return load_whole(tile, address, stride); });
+      add_tile(first, N, 0,
+               [&](auto* address, Index stride) { return load_whole(tile, address, stride); });
     }
   };
   constexpr bool large = tile_size * CursorOf<Op>::element_bytes + 3 * sizeof(state) > 128;
@@ -66,9 +69,11 @@ typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_s
   // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
 #pragma nounroll
   for (int k = 0; k < (declined ? size.own : 0); ++k) {
-    const auto element = at.advanced(lane_step, this_lane()).visit(
-        step, [&](auto* address, Index stride) { return address[k * stride]; },
-        [](auto... elements) { return Op::load(elements...); });
+    const auto element =
+        at.advanced(lane_step, this_lane())
+            .visit(
+                step, [&](auto* address, Index stride) { return address[k * stride]; },
+                [](auto... elements) { return Op::load(elements...); });
     state = Op::combine(k == 0 ? Op::identity() : state, element);
   }
   return state;

@@ -1,4 +1,5 @@
-// Choices that are made when a module is loaded, so the driver compiles only the side that is taken.
+// Choices that are made when a module is loaded, so the driver compiles only the side that is
+// taken.
 //
 // They are SPIR-V specialization constants. dpctl cannot pass those, so the loader writes their
 // values into the module. Other targets get the defaults.
@@ -38,8 +39,8 @@ inline int prefetch_bytes() { return detail::read_switch<2, 0>(); }
 /// Lines of a panel that a sub-group reads before it turns to its next strip.
 inline int block_lines() { return detail::read_switch<3, 512>(); }
 
-/// Whether an item has only some 64 registers, and no cache to spill to. Large tiles are then halved,
-/// and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
+/// Whether an item has only some 64 registers, and no cache to spill to. Large tiles are then
+/// halved, and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
 /// Orders the local memory accesses of all items in the work-group.

@@ -1,4 +1,5 @@
-// Any trivially copyable type as an array of integers, which is what shuffles and local memory move.
+// Any trivially copyable type as an array of integers, which is what shuffles and local memory
+// move.
 #pragma once
 
 #include <array>

@@ -23,7 +23,8 @@ struct ChannelsFirst {
     });
   }
 
-  /// Groups that are not split are measured here too, and so are still in cache for the second pass.
+  /// Groups that are not split are measured here too, and so are still in cache for the second
+  /// pass.
   template <class Activation, class T>
   void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
     using State = typename Problem<T>::State;
@@ -74,6 +75,7 @@ struct ChannelsFirst {
     ChannelMap<Real> map = map_of(channel);
     const auto next_channel = [&] { map = map_of(++channel), channel_end += positions; };
     transform<Activation>(x, y, share, [&](Block<Real>& block, Index at, int size) {
+      if (at % (tile_size * lanes) == 0) prefetch_tiles(y + at, prefetch_bytes());
       if (at == channel_end) next_channel();
       if (at + size <= channel_end) {
         unrolled<block_size>([&](int k) { block[k] = map(block[k]); });

@@ -8,9 +8,9 @@
 
 namespace dpreduce::group_norm {
 
-/// A work-group takes one panel of one sample: `panel_groups` whole groups, or one window of a group
-/// that is too wide for local memory, over one piece of the positions. A group's parts are its
-/// windows times its pieces.
+/// A work-group takes one panel of one sample: `panel_groups` whole groups, or one window of a
+/// group that is too wide for local memory, over one piece of the positions. A group's parts are
+/// its windows times its pieces.
 struct ChannelsLast {
   Shape shape;
   PanelShape panel_shape;
@@ -34,7 +34,8 @@ struct ChannelsLast {
     });
   }
 
-  /// Groups that are not split are measured here too, and so are still in cache for the second pass.
+  /// Groups that are not split are measured here too, and so are still in cache for the second
+  /// pass.
   template <class Activation, class T>
   void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
     using Real = Working<T>;
@@ -43,13 +44,14 @@ struct ChannelsLast {
     const Slots<MomentsState<Real>> columns(local, task.panel.slots());
     if (!split) measure_columns(item, problem, task, local);
 
-    // The maps take the place of the moments, slot for slot: a team overwrites only what it has read.
+    // The maps take the place of the moments, slot for slot: a team overwrites only what it has
+    // read.
     const Slots<ChannelMap<Real>> maps(local, task.panel.slots());
     for_each_group(task, [&](int group, auto team) {
       const Index row = task.first_row + group;
       const int first_column = group * task.group_width;
-      const auto moments = team.template merge<Moments<T>>(
-          split ? parts() : task.group_width, [&](int i) {
+      const auto moments =
+          team.template merge<Moments<T>>(split ? parts() : task.group_width, [&](int i) {
             return split ? problem.partials[row * parts() + i] : columns.get(first_column + i);
           });
       const Normaliser normaliser(moments, shape.eps);
@@ -150,13 +152,13 @@ struct ChannelsLast {
     const T* x = problem.x + task.sample * shape.x_sample_stride + task.offset;
     T* y = problem.y + task.sample * shape.y_sample_stride + task.offset;
     const Panel& panel = task.panel;
-    for (Index line = sub_group_number(); line < panel.lines().end;
-         line += sub_group_count()) {
+    for (Index line = sub_group_number(); line < panel.lines().end; line += sub_group_count()) {
       const Index start = line * line_stride();
       const Range columns{0, line < panel.whole_lines ? panel.line_width : panel.last_line_width};
       transform<Activation>(x + start, y + start, columns, [&](Block<Real>& block, Index at, int) {
         // Past the end of a line this reads the plan's spare slots, for values that are not stored.
-        unrolled<block_size>([&](int k) { block[k] = maps.get(at + k * lanes + this_lane())(block[k]); });
+        unrolled<block_size>(
+            [&](int k) { block[k] = maps.get(at + k * lanes + this_lane())(block[k]); });
       });
     }
   }

@@ -36,14 +36,15 @@ template <class Real>
 class Normaliser {
  public:
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
-      : mean_(moments.unscaled_mean()), centre_(moments.mean), exponent_(moments.flags() ? 0 : moments.exponent) {
+      : mean_(moments.unscaled_mean()),
+        centre_(moments.mean),
+        exponent_(moments.flags() ? 0 : moments.exponent) {
     // Add variance and eps at the scale of the larger, where neither can overflow.
     const Real variance = quick_divide(moments.m2.high, moments.count);
     const int eps_exponent = eps.half_exponent;
     const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
-    const Real total =
-        times_power_of_two(variance, 2 * (exponent_ - common)) +
-        times_power_of_two(eps.factor<Real>(), 2 * (eps_exponent - common));
+    const Real total = times_power_of_two(variance, 2 * (exponent_ - common)) +
+                       times_power_of_two(eps.factor<Real>(), 2 * (eps_exponent - common));
     inverse_root_ = sycl::rsqrt(total);
     root_exponent_ = common;
     // With no variance every deviation is zero, and must not meet a gain that overflowed.
@@ -55,7 +56,8 @@ class Normaliser {
 
   ChannelMap<Real> for_channel(Real weight, Real bias) const {
     const Real gain = gain_ * weight;
-    return {power_of_two<Real>(-exponent_), centre_.high, gain, sycl::fma(-centre_.low, gain, bias)};
+    return {power_of_two<Real>(-exponent_), centre_.high, gain,
+            sycl::fma(-centre_.low, gain, bias)};
   }
 
  private:

@@ -1,8 +1,8 @@
 // Count, mean and sum of squared deviations, accurate at any length, mean and magnitude.
 #pragma once
 
-#include <dpreduce/operator.hpp>
 #include <dpreduce/arithmetic.hpp>
+#include <dpreduce/operator.hpp>
 #include <functional>
 
 namespace dpreduce {
@@ -73,7 +73,9 @@ struct Moments {
   static State load(T element) {
     const Real x = element;
     if (!is_finite(x)) {
-      const int flags = x > 0 ? State::plus_infinity : x < 0 ? State::minus_infinity : State::not_a_number;
+      const int flags = x > 0   ? State::plus_infinity
+                        : x < 0 ? State::minus_infinity
+                                : State::not_a_number;
       return {1, {x - x, 0}, {x - x, 0}, flags};
     }
     // Coarse exponents mostly agree, which spares `combine` from aligning them.
@@ -87,7 +89,8 @@ struct Moments {
     // times those from the true mean, so taking the difference below costs at most two bits.
     constexpr int sample = N / 4;
     const auto element = [&](int k) { return Real(tile[k]); };
-    const Real rough_mean = count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;
+    const Real rough_mean =
+        count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;
 
     constexpr int chains = 2;
     Real sums[chains], squares[chains];
@@ -100,9 +103,11 @@ struct Moments {
       square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
     });
     const Real excess = sums[0] + sums[1];
-    const Real correction = excess * (count == N ? Real(1) / N : quick_divide(Real(1), Real(std::max(count, 1))));
+    const Real correction =
+        excess * (count == N ? Real(1) / N : quick_divide(Real(1), Real(std::max(count, 1))));
     const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
-    const State state{Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};
+    const State state{
+        Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};
     return {state, needs_scaling(rough_mean, m2, sycl::bit_cast<Real>(any_bits) == 0)};
   }
 

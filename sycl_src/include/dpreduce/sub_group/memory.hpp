@@ -26,8 +26,9 @@ inline constexpr int load_alignment = 4;
 inline constexpr int store_alignment = 16;
 
 template <int Alignment>
-inline constexpr ext::properties block_properties{
-    ext::data_placement_striped, ext::contiguous_memory, ext::full_group, ext::alignment<Alignment>};
+inline constexpr ext::properties block_properties{ext::data_placement_striped,
+                                                  ext::contiguous_memory, ext::full_group,
+                                                  ext::alignment<Alignment>};
 
 template <int Alignment, class T>
 bool is_aligned(const T* address, Index stride) {
@@ -79,8 +80,8 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   });
 }
 
-/// Asks for the tile of every lane that starts at `from`, plus `ahead` bytes. The address need not be
-/// valid. One lane asks for all of it, since on the CPU each request is a call.
+/// Asks for the tile of every lane that starts at `from`, plus `ahead` bytes. The address need not
+/// be valid. One lane asks for all of it, since on the CPU each request is a call.
 template <class T>
 void prefetch_tiles(const T* from, Index ahead) {
   if (prefetch_bytes() == 0 || this_lane() != 0) return;

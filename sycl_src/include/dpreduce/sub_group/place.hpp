@@ -5,7 +5,9 @@
 
 namespace dpreduce {
 
-inline sycl::sub_group this_sub_group() { return sycl::ext::oneapi::this_work_item::get_sub_group(); }
+inline sycl::sub_group this_sub_group() {
+  return sycl::ext::oneapi::this_work_item::get_sub_group();
+}
 
 inline int this_lane() { return this_sub_group().get_local_linear_id(); }
 
@@ -16,6 +18,8 @@ inline int sub_group_number() {
   return sycl::group_broadcast(this_sub_group(), this_sub_group().get_group_linear_id());
 }
 
-inline int sub_group_count() { return lone_sub_group() ? 1 : this_sub_group().get_group_linear_range(); }
+inline int sub_group_count() {
+  return lone_sub_group() ? 1 : this_sub_group().get_group_linear_range();
+}
 
 }  // namespace dpreduce

@@ -1,0 +1,30 @@
+"""Runs benchmark suites, and writes a table, JSON and a chart for each."""
+
+import argparse
+import re
+from pathlib import Path
+
+import dpctl
+
+from dpreduce.__main__ import best_device
+
+from . import group_norm
+
+SUITES = {"group_norm": group_norm.run}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+parser.add_argument("--match", default="", help="only cases that match this regular expression")
+parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--folder", type=Path, default=Path("build/bench"))
+arguments = parser.parse_args()
+
+arguments.folder.mkdir(parents=True, exist_ok=True)
+queue = dpctl.SyclQueue(best_device())
+for suite in arguments.suites:
+    SUITES[suite](
+        queue,
+        arguments.folder,
+        arguments.rounds,
+        lambda case: bool(re.search(arguments.match, case)),
+    )

@@ -1,0 +1,220 @@
+"""GroupNorm on the shapes of real models."""
+
+import functools
+import itertools
+import math
+import statistics
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dpctl
+import dpnp
+import numpy as np
+import torch
+from tqdm import tqdm
+
+import dpreduce as dr
+from dpreduce import _memory
+from dpreduce._device import describe
+from dpreduce._keep_alive import keeper
+from dpreduce._plans.group_norm import Problem, plan_group_norm
+
+from . import group_norm_peers as peers
+from . import limits, report, torch_process
+from .group_norm_peers import Case
+from .report import Target
+from .shapes import MODEL_SHAPES
+from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns
+
+
+class Result(NamedTuple):
+    case: Case
+    times: Rounds
+    errors: dict[str, float]
+    scratch_bytes: int
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.case.model.shape) * np.dtype(self.case.dtype).itemsize
+
+    @property
+    def limit(self) -> list[float]:
+        """The fastest copy, and one read more where the data cannot stay in cache for two passes."""
+        model = self.case.model
+        held = self.size / model.shape[0] / (1 if self.case.channels_last else model.groups)
+        copies, reads = fastest(self.times, "copy"), self.times["read"]
+        return [copy + read * (held > 8e6) for copy, read in zip(copies, reads, strict=True)]
+
+    def speed_up(self, own: str, *rivals: str) -> float:
+        return ratio(fastest(self.times, *rivals), self.times[own])
+
+
+def waited(queue: dpctl.SyclQueue, call: Callable[[], object]) -> Sampler:
+    return lambda: sample(lambda: (call(), queue.wait()))
+
+
+def scratch_bytes(case: Case, queue: dpctl.SyclQueue) -> int:
+    problem = Problem.dense(case.model.shape, case.model.groups, case.channels_last, case.dtype)
+    return plan_group_norm(problem, describe(queue.sycl_device)).scratch_bytes
+
+
+def measure(
+    case: Case, queue: dpctl.SyclQueue, torches: dict[str, tuple[Executor, str]], rounds: int
+) -> Result:
+    x, weight, bias = (dpnp.asarray(array, sycl_queue=queue) for array in peers.data(case))
+    out = x.copy()
+    arguments = (x, case.model.groups, weight, bias, case.model.eps)
+    ours = functools.partial(dr.group_norm, *arguments, channel_axis=case.axis)
+    composed = functools.partial(peers.with_dpnp, case, x, weight, bias)
+    errors = {
+        "out": peers.error(case, dpnp.asnumpy(ours(out=out)[-1:]), None),
+        "fresh": peers.error(case, dpnp.asnumpy(ours()[-1:]), None),
+        "silu": peers.error(case, dpnp.asnumpy(ours(activation="silu")[-1:]), "silu"),
+    }
+    if max(errors.values()) > 1:
+        raise SystemExit(f"wrong result for {case} in {case.dtype}: {errors}")
+    errors["dpnp"] = peers.error(case, dpnp.asnumpy(composed()[-1:]), None)
+
+    def on_new_pages() -> object:
+        keeper.release_finished()
+        _memory.pool.free_beyond(0)
+        return ours()
+
+    def in_torch(process: Executor, *work: Any) -> Sampler:
+        return lambda: process.submit(peers.sample_torch, case, *work).result()
+
+    memories = (out.get_array().usm_data, x.get_array().usm_data)
+    samplers = {
+        "out": waited(queue, lambda: ours(out=out)),
+        "copy kernel": waited(queue, limits.plain("copy", x, out)),
+        "copy memcpy": waited(queue, lambda: queue.memcpy(*memories, x.nbytes)),
+        "read": waited(queue, limits.plain("read", x, out)),
+        "fresh": waited(queue, ours),
+        "cold": waited(queue, on_new_pages),
+        "silu": waited(queue, lambda: ours(activation="silu")),
+        "dpnp": waited(queue, composed),
+    }
+    if case.dtype == "float32":
+        halves = [array.astype(np.float16) for array in (x, weight, bias, out)]
+        half = (halves[0], case.model.groups, *halves[1:3], case.model.eps)
+        samplers["half"] = waited(
+            queue, lambda: dr.group_norm(*half, channel_axis=case.axis, out=halves[3])
+        )
+    for name, (process, device) in torches.items():
+        errors[name] = process.submit(peers.torch_error, case, device).result()
+        samplers[name] = in_torch(process, device, None)
+        samplers[f"silu {name}"] = in_torch(process, device, "silu")
+        if (device == "cpu") == queue.sycl_device.is_cpu:
+            samplers[f"copy {name}"] = in_torch(process, device, "copy")
+    return Result(case, take_turns(samplers, rounds), errors, scratch_bytes(case, queue))
+
+
+def fixed_cost(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
+    """Each call is followed by a wait, as everywhere."""
+    x = dpnp.linspace(0, 1, 1000, dtype=np.float32, sycl_queue=queue)
+    tiny = x[:128].reshape(1, 8, 16)
+    calls = {
+        "group_norm": lambda: dr.group_norm(tiny, 1),
+        "dpnp.sum": lambda: dpnp.sum(x),
+        "bare launch": limits.plain("read", tiny, x),
+    }
+    return take_turns({name: waited(queue, call) for name, call in calls.items()}, 4 * rounds)
+
+
+def targets(results: list[Result], fixed: Rounds) -> list[Target]:
+    def over(
+        dtype: str, low: float, high: float, figure: Callable[[Result], float]
+    ) -> dict[str, float]:
+        chosen = (r for r in results if r.case.dtype == dtype and low <= r.size < high)
+        return {str(result.case): figure(result) for result in chosen}
+
+    large, medium = (
+        functools.partial(over, "float32", *s) for s in ((64e6, math.inf), (4e6, 64e6))
+    )
+    small, every = (functools.partial(over, "float32", *s) for s in ((0, 4e6), (0, math.inf)))
+    halves = functools.partial(over, "float16", 0, math.inf)
+    cost = {"128 elements": ratio(fixed["group_norm"], fixed["dpnp.sum"])}
+    return [
+        Target(
+            "64 MB up: out= / limit", 1.3, large(lambda r: ratio(r.times["out"], r.limit)), True
+        ),
+        Target(
+            "64 MB up: PyTorch / fresh", 3, large(lambda r: r.speed_up("fresh", "torch default"))
+        ),
+        Target(
+            "64 MB up: PyTorch, huge pages / fresh",
+            1.25,
+            large(lambda r: r.speed_up("fresh", "torch huge")),
+        ),
+        Target("64 MB up: dpnp / fresh", 50, large(lambda r: r.speed_up("fresh", "dpnp"))),
+        Target(
+            "64 MB up, SiLU: PyTorch / fresh", 2, large(lambda r: r.speed_up("silu", "silu torch"))
+        ),
+        Target("4 to 64 MB: PyTorch / fresh", 1.25, medium(lambda r: r.speed_up("fresh", "torch"))),
+        Target("below 4 MB: dpnp / fresh", 20, small(lambda r: r.speed_up("fresh", "dpnp"))),
+        Target("fixed cost / dpnp.sum of 1000", 0.5, cost, True),
+        Target(
+            "scratch / (1% of input, or 1 MB)",
+            1,
+            every(lambda r: r.scratch_bytes / max(r.size / 100, 1e6)),
+            True,
+        ),
+        Target("float32 / float16", 1, every(lambda r: ratio(r.times["out"], r.times["half"]))),
+        Target("float16: PyTorch / fresh", 1, halves(lambda r: r.speed_up("fresh", "torch"))),
+    ]
+
+
+def row(result: Result) -> report.Row:
+    rounds = {"limit": result.limit, **result.times}
+    shown = ("out", "fresh", "cold", "limit", "torch", "dpnp")
+    return {
+        "case": f"{result.case} {result.case.dtype}",
+        "MB": result.size / 1e6,
+        **{f"{n} ms": 1e3 * statistics.median(r) for n, r in rounds.items() if n.startswith(shown)},
+        "SiLU ms": 1e3 * statistics.median(rounds["silu"]),
+        "torch SiLU ms": 1e3 * statistics.median(fastest(rounds, "silu torch")),
+        "error": result.errors["fresh"],
+        "torch error": result.errors["torch default"],
+    }
+
+
+def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
+    kinds = itertools.product(("float32", "float16"), MODEL_SHAPES, (False, True))
+    cases = [Case(model, channels_last, dtype) for dtype, model, channels_last in kinds]
+    cases = [case for case in cases if wanted(f"{case} {case.dtype}")]
+    with (
+        torch_process.start(huge_pages=False) as usual,
+        torch_process.start(huge_pages=True) as huge,
+    ):
+        torches: dict[str, tuple[Executor, str]] = {
+            "torch default": (usual, "cpu"),
+            "torch huge pages": (huge, "cpu"),
+        }
+        if torch.xpu.is_available():
+            torches["torch xpu"] = (usual, "xpu")
+        results = [measure(case, queue, torches, rounds) for case in tqdm(cases, "GroupNorm")]
+    fixed = fixed_cost(queue, rounds)
+
+    raw = {f"{r.case} {r.case.dtype}": {"seconds": r.times, "errors": r.errors} for r in results}
+    device = queue.sycl_device.name
+    rows = [row(result) for result in results]
+    report.write(
+        folder / "group_norm", device, rows, targets(results, fixed), raw | {"fixed cost": fixed}
+    )
+    contenders = {
+        "dpreduce": "fresh",
+        "PyTorch, best setting": "torch",
+        "dpnp": "dpnp",
+        "copy": "copy",
+    }
+    bars = {
+        str(r.case): {
+            n: 2e-9 * r.size / statistics.median(fastest(r.times, p)) for n, p in contenders.items()
+        }
+        for r in results
+        if r.case.dtype == results[0].case.dtype
+    }
+    title = f"GroupNorm, {results[0].case.dtype}, on {device}"
+    report.chart(folder / "group_norm.png", title, "GB/s read and written", bars)

@@ -1,0 +1,41 @@
+// The plainest kernels that move the same bytes as the real ones.
+#include <dpreduce/kernel.hpp>
+
+using namespace dpreduce;
+
+struct Words {
+  Index count;
+  Index per_sub_group;
+
+  /// Calls `each(k, i)` on this item's words i: eight at a time where it can, numbered by k.
+  template <class Each>
+  void for_each(Each each) const {
+    const sycl::sub_group sub_group = this_item().get_sub_group();
+    const Index number = this_item().get_group(0) * sub_group.get_group_linear_range() +
+                         sub_group.get_group_linear_id();
+    const int lane = sub_group.get_local_linear_id();
+    auto [first, end] = Range{0, count}.part(number, per_sub_group);
+    for (; first + 8 * lanes <= end; first += 8 * lanes) {
+      unrolled<8>([&](int k) { each(k, first + k * lanes + lane); });
+    }
+    for (; first < end; first += lanes) {
+      if (first + lane < end) each(0, first + lane);
+    }
+  }
+};
+
+DPREDUCE_KERNEL(copy, Words, const int* from, int* to) {
+  arguments.for_each([&](int, Index i) { to[i] = from[i]; });
+}
+
+DPREDUCE_KERNEL(read, Words, const unsigned* from, unsigned* to) {
+  unsigned sums[8] = {};
+  arguments.for_each([&](int k, Index i) { sums[k] += from[i]; });
+  unrolled<7>([&](int k) { sums[7] += sums[k]; });
+  if (sums[7] == 0x9e3779b9) *to = 0;  // Keeps the loads alive.
+}
+
+DPREDUCE_KERNEL(atomic_sum, Words, const int* from, int* to) {
+  sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device> sum(*to);
+  arguments.for_each([&](int, Index i) { sum += from[i]; });
+}

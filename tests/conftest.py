@@ -1,0 +1,36 @@
+import dpctl
+import pytest
+from hypothesis import HealthCheck, settings
+
+import dpreduce  # noqa: F401  Makes the CPU device visible.
+
+from .devices import GPUS, planning_for
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DEVICES = [device for device in dpctl.get_devices() if device.is_cpu or device.is_gpu]
+
+
+def pytest_sessionstart(session):
+    if not DEVICES:
+        pytest.exit("no SYCL device was found", returncode=1)
+
+
+@pytest.fixture(scope="session", params=DEVICES, ids=lambda device: device.filter_string)
+def queue(request):
+    return dpctl.SyclQueue(request.param)
+
+
+@pytest.fixture(params=["own", "gpu"])
+def any_plan(request):
+    """Runs a test with the device's own plans, and again with those of a GPU."""
+    with planning_for(GPUS["Arc B580"] if request.param == "gpu" else None):
+        yield

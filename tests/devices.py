@@ -1,0 +1,49 @@
+"""Descriptions of devices, and a way to run their plans on the device at hand."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+from dpreduce import _device, _program
+from dpreduce._device import CPU_TUNING, GPU_TUNING, Device
+
+GPUS = {
+    "Iris Xe": Device(96, 512, 64 << 10, False, GPU_TUNING),
+    "Arc A770": Device(512, 1024, 64 << 10, False, GPU_TUNING),
+    "Arc B580": Device(160, 1024, 128 << 10, True, GPU_TUNING),
+    "Max 1100": Device(448, 1024, 128 << 10, True, GPU_TUNING),
+}
+
+# Low thresholds, so that small arrays get the plans that large ones get on real devices.
+_EAGER = {"least_share": 32, "least_split_share": 16, "least_panel_bytes": 64, "panel_slots": 160}
+MINIATURES = {
+    "small gpu": Device(2, 80, 64 << 10, True, GPU_TUNING._replace(block_lines=32, **_EAGER)),
+    "small cpu": Device(
+        3, 64, 32 << 10, True, CPU_TUNING._replace(prefetch_from_bytes=0, **_EAGER)
+    ),
+}
+
+EVERY_DEVICE = {"own": None, **GPUS, **MINIATURES}
+
+_describe = _device.describe
+
+
+@contextmanager
+def planning_for(device):
+    """Within this, calls are planned for `device`, as far as the real one allows."""
+
+    def describe(sycl_device):
+        real = _describe(sycl_device)
+        if device is None:
+            return real
+        return device._replace(
+            max_work_group_size=min(device.max_work_group_size, real.max_work_group_size),
+            local_bytes=min(device.local_bytes, real.local_bytes),
+            has_float64=device.has_float64 and real.has_float64,
+        )
+
+    _program.forget_calls()
+    try:
+        with mock.patch.object(_device, "describe", describe):
+            yield
+    finally:
+        _program.forget_calls()

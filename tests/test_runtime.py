@@ -1,0 +1,138 @@
+"""Array classes, ordering with dpnp, and the lifetime of memory."""
+
+import gc
+import subprocess
+import sys
+import time
+import weakref
+
+import dpctl
+import dpnp
+import numpy as np
+import pytest
+
+import dpreduce as dr
+from dpreduce import _launcher, _memory
+from dpreduce._compat import tensor
+from dpreduce._reference import group_norm_error
+
+from .arrays import get, put
+
+HOST = np.random.default_rng(0).standard_normal((4, 8, 4000), dtype=np.float32)
+
+
+class Foreign:
+    """Another library's array."""
+
+    def __init__(self, array):
+        self.array = array
+        self.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
+@pytest.mark.parametrize("positions", [10, 4000])
+def test_results_follow_their_input(queue, usm_type, positions):
+    x = put(HOST[..., :positions], queue, usm_type=usm_type)
+    for array, kind in ((x, dpnp.ndarray), (x.get_array(), tensor.usm_ndarray)):
+        for result in dr.group_norm(array, 2, return_stats=True):
+            assert (type(result), result.usm_type, result.sycl_queue) == (kind, usm_type, queue)
+
+
+def test_foreign_arrays_are_viewed_without_a_copy(queue):
+    x = put(HOST, queue)
+    foreign = Foreign(x)
+    assert dr.group_norm(foreign, 2, out=foreign) is foreign
+    assert group_norm_error(get(x), HOST, 2) < 1
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+def test_calls_are_ordered_with_those_of_dpnp(queue, any_plan, in_order):
+    queue = dpctl.SyclQueue(queue.sycl_device, property="in_order" if in_order else 0)
+    x, source = put(HOST, queue), put(HOST, queue)
+    total = dpnp.zeros_like(x)
+    for _ in range(50):
+        x[...] = source
+        y = dr.group_norm(x, 2)
+        x[...] = np.nan
+        total += y
+    assert group_norm_error(get(total) / 50, HOST, 2) < 1
+
+
+def test_a_deleted_input_outlives_its_kernel_and_no_more(queue):
+    foreign = Foreign(put(HOST, queue))
+    alive = weakref.ref(foreign)
+    y = dr.group_norm(foreign, 2)
+    del foreign
+    dpnp.full(HOST.shape, np.nan, dtype="f4", sycl_queue=queue)
+    assert group_norm_error(get(y), HOST, 2) < 1
+    wait_until(lambda: alive() is None)
+
+
+def test_a_dropped_result_is_reused_and_then_freed(queue):
+    x = put(HOST, queue)
+    y = dr.group_norm(x, 2)
+    address = y.get_array()._pointer
+    queue.wait()
+    del y
+    for _ in range(100):  # The block is kept only briefly, which a stalled machine can miss.
+        y = dr.group_norm(x, 2)
+        queue.wait()
+        previous, address = address, y.get_array()._pointer
+        del y
+        if address == previous:
+            break
+    assert address == previous
+    wait_until(lambda: _memory.pool.idle)
+    wait_until(lambda: not _memory.pool.idle)
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda y: y[...],
+        lambda y: dpnp.from_dlpack(y),
+        lambda y: y.to_device(dpctl.SyclQueue(y.sycl_device)),
+        lambda y: dpnp.asarray(Foreign(y)),
+    ],
+)
+def test_memory_is_not_reused_while_anything_refers_to_it(queue, keep):
+    y = dr.group_norm(put(HOST, queue), 2)
+    queue.wait()
+    kept = keep(y)
+    del y
+    gc.collect()
+    for _ in range(3):
+        dr.group_norm(put(-HOST, queue), 2)
+        queue.wait()
+    assert group_norm_error(get(kept), HOST, 2) < 1
+
+
+def test_exit_with_work_in_flight(queue):
+    script = (
+        "import sys, dpnp, dpreduce\n"
+        "x = dpnp.ones((16, 64, 16384), dtype='f4', device=sys.argv[1])\n"
+        "for _ in range(5): x = dpreduce.group_norm(x, 32) + 1\n"
+        "dpreduce.group_norm(x, 32)\n"
+    )
+    command = [sys.executable, "-W", "ignore", "-c", script, queue.sycl_device.filter_string]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_module_that_the_driver_refuses(queue):
+    with pytest.raises(RuntimeError, match="DPCTL_VERBOSITY"):
+        _launcher.Kernel(queue, bytes(64), "nothing", "")
+
+
+def test_the_demo_needs_no_environment():
+    result = subprocess.run(
+        [sys.executable, "-m", "dpreduce"], env={}, capture_output=True, text=True, check=True
+    )
+    assert "GB/s" in result.stdout
