@@ -16,27 +16,33 @@ target_include_directories(_launcher SYSTEM PRIVATE "${dpctl_folder}/include")
 target_link_libraries(_launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.so")
 install(TARGETS _launcher DESTINATION dpreduce)
 
-# The kernels: one compiler run for each source file and dtype.
+# The kernels: one compiler run for each source file and variant, so that they run in parallel.
 function(add_kernels source)
-  foreach(dtype IN LISTS ARGN)
-    set(folder "${CMAKE_BINARY_DIR}/kernels/${source}_${dtype}")
+  foreach(variant IN LISTS ARGN)
+    set(folder "${CMAKE_BINARY_DIR}/kernels/${source}_${variant}")
     add_custom_command(
       OUTPUT "${folder}.stamp"
       COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
       COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/build_kernels.py"
               "${PROJECT_SOURCE_DIR}/sycl_src/kernels/${source}.cpp" "${folder}"
-              "-I${PROJECT_SOURCE_DIR}/sycl_src/include" -DDTYPE=${dtype}
+              "-I${PROJECT_SOURCE_DIR}/sycl_src/include" -DVARIANT=${variant}
               -MMD -MF "${folder}.d" -MT "${folder}.stamp"
       COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
       DEPENDS tools/build_kernels.py dpreduce/_compiler.py dpreduce/_spirv.py
       DEPFILE "${folder}.d"
-      COMMENT "Compiling ${source} for ${dtype}"
+      COMMENT "Compiling the kernels of ${source}: ${variant}"
       VERBATIM)
-    add_custom_target(${source}_${dtype} ALL DEPENDS "${folder}.stamp")
+    add_custom_target(${source}_${variant} ALL DEPENDS "${folder}.stamp")
     install(DIRECTORY "${folder}/" DESTINATION dpreduce/kernels)
   endforeach()
 endfunction()
 
+add_kernels(moments all)
+add_kernels(logsumexp all)
+add_kernels(extremes min max minmax argmin argmax)
+add_kernels(sum all)
+add_kernels(prod all)
+add_kernels(count_nonzero all)
 add_kernels(group_norm float16 float32 float64)
 
 install(DIRECTORY sycl_src/include DESTINATION dpreduce)

@@ -41,7 +41,7 @@ class Result(NamedTuple):
 
     @property
     def limit(self) -> list[float]:
-        """The fastest copy, and one read more where the data cannot stay in cache for two passes."""
+        """The fastest copy, plus one read where the data cannot stay in cache for two passes."""
         model = self.case.model
         held = self.size / model.shape[0] / (1 if self.case.channels_last else model.groups)
         copies, reads = fastest(self.times, "copy"), self.times["read"]
@@ -88,9 +88,9 @@ def measure(
     memories = (out.get_array().usm_data, x.get_array().usm_data)
     samplers = {
         "out": waited(queue, lambda: ours(out=out)),
-        "copy kernel": waited(queue, limits.plain("copy", x, out)),
+        "copy kernel": waited(queue, limits.launcher("plain_copy", x, out)),
         "copy memcpy": waited(queue, lambda: queue.memcpy(*memories, x.nbytes)),
-        "read": waited(queue, limits.plain("read", x, out)),
+        "read": waited(queue, limits.launcher("plain_read", x, out)),
         "fresh": waited(queue, ours),
         "cold": waited(queue, on_new_pages),
         "silu": waited(queue, lambda: ours(activation="silu")),
@@ -98,7 +98,7 @@ def measure(
     }
     if case.dtype == "float32":
         halves = [array.astype(np.float16) for array in (x, weight, bias, out)]
-        half = (halves[0], case.model.groups, *halves[1:3], case.model.eps)
+        half = (halves[0], case.model.groups, halves[1], halves[2], case.model.eps)
         samplers["half"] = waited(
             queue, lambda: dr.group_norm(*half, channel_axis=case.axis, out=halves[3])
         )
@@ -118,7 +118,7 @@ def fixed_cost(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
     calls = {
         "group_norm": lambda: dr.group_norm(tiny, 1),
         "dpnp.sum": lambda: dpnp.sum(x),
-        "bare launch": limits.plain("read", tiny, x),
+        "bare launch": limits.launcher("plain_read", tiny, x),
     }
     return take_turns({name: waited(queue, call) for name, call in calls.items()}, 4 * rounds)
 

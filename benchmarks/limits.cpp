@@ -3,7 +3,7 @@
 
 using namespace dpreduce;
 
-struct Words {
+struct Share {
   Index count;
   Index per_sub_group;
 
@@ -24,18 +24,18 @@ struct Words {
   }
 };
 
-DPREDUCE_KERNEL(copy, Words, const int* from, int* to) {
+DPREDUCE_KERNEL(plain_copy, Share, (const int* from, int* to), {
   arguments.for_each([&](int, Index i) { to[i] = from[i]; });
-}
+})
 
-DPREDUCE_KERNEL(read, Words, const unsigned* from, unsigned* to) {
+DPREDUCE_KERNEL(plain_read, Share, (const unsigned* from, unsigned* to), {
   unsigned sums[8] = {};
   arguments.for_each([&](int k, Index i) { sums[k] += from[i]; });
   unrolled<7>([&](int k) { sums[7] += sums[k]; });
   if (sums[7] == 0x9e3779b9) *to = 0;  // Keeps the loads alive.
-}
+})
 
-DPREDUCE_KERNEL(atomic_sum, Words, const int* from, int* to) {
+DPREDUCE_KERNEL(atomic_sum, Share, (const int* from, int* to), {
   sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device> sum(*to);
   arguments.for_each([&](int, Index i) { sum += from[i]; });
-}
+})

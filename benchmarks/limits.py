@@ -25,15 +25,15 @@ def load(queue: dpctl.SyclQueue, source: str, *options: str) -> dict[str, _launc
     }
 
 
-def plain(kernel: str, source: Array, target: Array) -> Callable[[], object]:
+def launcher(kernel: str, source: Array, target: Array) -> Callable[[], object]:
     """A call that runs `kernel` over the memory of `source`, and waits."""
     queue = source.sycl_queue
     device = describe(queue.sycl_device)
     words = source.nbytes // 4
     parts = max(1, min(4 * device.threads, words // device.tuning.least_share))
     parts, part_size = cut(words, parts, 8 * LANES)
-    work_groups, sub_groups = spread(parts, device)
+    work_groups, sub_groups = spread(parts, device.sub_groups)
     grid = (work_groups, sub_groups * LANES)
     launch = _launcher.Launch(load(queue, "limits.cpp")[kernel], *grid, pack((words, part_size)), 8)
-    pointers = (source.get_array()._pointer, target.get_array()._pointer)
+    pointers = (source.get_array()._pointer, target.get_array()._pointer, 0)
     return lambda: launch.submit(queue, pointers, []).wait()

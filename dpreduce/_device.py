@@ -25,6 +25,8 @@ class Tuning(NamedTuple):
     """Sub-groups to aim at for each hardware thread, so that no thread idles at the end."""
     sub_groups: int
     """The most in one work-group."""
+    lone_items: int
+    """The size of a work-group whose items do not cooperate."""
     most_alone: int
     """The longest row that one item takes by itself."""
     least_share: int
@@ -49,6 +51,7 @@ CPU_TUNING = Tuning(
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
+    lone_items=1024,
     most_alone=32,
     least_share=16384,
     least_split_share=65536,
@@ -66,6 +69,7 @@ GPU_TUNING = Tuning(
     threads_per_unit=8,
     waves=2,
     sub_groups=32,
+    lone_items=128,
     most_alone=16,
     least_share=512,
     least_split_share=1024,

@@ -31,57 +31,6 @@ Activation = Literal["relu", "silu", "gelu"]
 _ACTIVATIONS = (None, "relu", "silu", "gelu")
 
 
-def group_norm(
-    x: Array,
-    num_groups: int,
-    weight: Array | None = None,
-    bias: Array | None = None,
-    eps: float = 1e-5,
-    *,
-    activation: Activation | None = None,
-    channel_axis: int = 1,
-    out: Array | None = None,
-    return_stats: bool = False,
-) -> Array:
-    """activation((x - mean) / sqrt(variance + eps) * weight + bias), by sample and channel group.
-
-    Args:
-        x: float16, float32 or float64, shaped (N, C, ...), with any strides.
-        num_groups: how many groups of neighbouring channels there are; it divides C.
-        weight, bias: shaped (C,), of x's dtype. With float16 data they may be float32.
-        eps: added to the variance; zero or more.
-        activation: "relu", "silu" or "gelu" (the erf form), applied in the same pass.
-        channel_axis: where C is; -1 for arrays shaped (N, ..., C).
-        out: receives the result, and may be x.
-        return_stats: whether to return (y, mean, rstd), the last two shaped (N, num_groups).
-
-    The result has x's class, queue, USM type and layout. The call does not wait for the device.
-    """
-    source = as_usm(x, "x")
-    queue, shape, dtype = source.sycl_queue, source.shape, source.dtype
-    if weight is not None:
-        weight = as_usm_beside(weight, "weight", queue)
-    if bias is not None:
-        bias = as_usm_beside(bias, "bias", queue)
-    target = None if out is None else as_output(out, shape, dtype, queue)
-    call = _prepare(
-        queue,
-        shape,
-        source.strides,
-        dtype,
-        None if weight is None else (weight.shape, weight.dtype),
-        None if bias is None else (bias.shape, bias.dtype),
-        None if target is None else target.strides,
-        num_groups,
-        eps,
-        activation,
-        channel_axis,
-    )
-    y, mean, rstd = call.run(source, weight, bias, target, return_stats)
-    y = in_class_of(x, y) if out is None else out
-    return (y, in_class_of(x, mean), in_class_of(x, rstd)) if return_stats else y
-
-
 def _integer(value: int, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
@@ -212,3 +161,54 @@ class _Call:
 
 
 _prepare = cached(_Call)
+
+
+def group_norm(
+    x: Array,
+    num_groups: int,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    eps: float = 1e-5,
+    *,
+    activation: Activation | None = None,
+    channel_axis: int = 1,
+    out: Array | None = None,
+    return_stats: bool = False,
+) -> Array:
+    """activation((x - mean) / sqrt(variance + eps) * weight + bias), by sample and channel group.
+
+    Args:
+        x: float16, float32 or float64, shaped (N, C, ...), with any strides.
+        num_groups: how many groups of neighbouring channels there are; it divides C.
+        weight, bias: shaped (C,), of x's dtype. With float16 data they may be float32.
+        eps: added to the variance; zero or more.
+        activation: "relu", "silu" or "gelu" (the erf form), applied in the same pass.
+        channel_axis: where C is; -1 for arrays shaped (N, ..., C).
+        out: receives the result, and may be x.
+        return_stats: whether to return (y, mean, rstd), the last two shaped (N, num_groups).
+
+    The result has x's class, queue, USM type and layout. The call does not wait for the device.
+    """
+    source = as_usm(x, "x")
+    queue, shape, dtype = source.sycl_queue, source.shape, source.dtype
+    if weight is not None:
+        weight = as_usm_beside(weight, "weight", queue)
+    if bias is not None:
+        bias = as_usm_beside(bias, "bias", queue)
+    target = None if out is None else as_output(out, shape, dtype, queue)
+    call = _prepare(
+        queue,
+        shape,
+        source.strides,
+        dtype,
+        None if weight is None else (weight.shape, weight.dtype),
+        None if bias is None else (bias.shape, bias.dtype),
+        None if target is None else target.strides,
+        num_groups,
+        eps,
+        activation,
+        channel_axis,
+    )
+    y, mean, rstd = call.run(source, weight, bias, target, return_stats)
+    y = in_class_of(x, y) if out is None else out
+    return (y, in_class_of(x, mean), in_class_of(x, rstd)) if return_stats else y

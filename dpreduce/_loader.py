@@ -1,14 +1,17 @@
 """Builds kernels for a device on first use, once per context and device."""
 
+import functools
 import threading
 from pathlib import Path
 
 import dpctl
+from dpctl.memory import MemoryUSMDevice
 
+from . import _launcher
 from ._compiler import ENTRY_PREFIX
 from ._device import LANES
 from ._launcher import Kernel
-from ._plans.plan import Switches
+from ._plans.plan import Launch, pack
 from ._spirv import specialise
 
 MODULES = Path(__file__).parent / "kernels"
@@ -21,7 +24,7 @@ LEVEL_ZERO_OPTIONS = (
 
 
 # dpctl never frees a Level Zero module, so dropping a kernel from here would only leak it.
-_kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, str, Switches], Kernel] = {}
+_kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, bytes], Kernel] = {}
 _loading = threading.Lock()
 
 
@@ -31,16 +34,33 @@ def _build_options(device: dpctl.SyclDevice) -> str:
     return OPENCL_CPU_OPTIONS if device.is_cpu else OPENCL_GPU_OPTIONS
 
 
-def load_kernel(queue: dpctl.SyclQueue, name: str, switches: Switches) -> Kernel:
-    key = (queue.sycl_context, queue.sycl_device, name, switches)
+@functools.cache
+def _module(name: str, switches: tuple[int, ...]) -> bytes:
+    return specialise((MODULES / f"{name}.spv").read_bytes(), switches)
+
+
+def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
+    """A kernel without working sub-groups of the planned size would give wrong results."""
+    own_queue = dpctl.SyclQueue(queue.sycl_context, queue.sycl_device)  # Waits for no other work.
+    answers = MemoryUSMDevice(4 * LANES, queue=own_queue)
+    pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
+    _launcher.Launch(kernel, 1, LANES, pack(launch.arguments), 8).submit(own_queue, pointers, []).wait()
+    partners = answers.copy_to_host().view("i4").tolist()
+    if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
+        raise RuntimeError(
+            f"the driver of {queue.sycl_device.name} failed to build {launch.kernel} "
+            f"for sub-groups of {LANES} items"
+        )
+
+
+def load_kernel(queue: dpctl.SyclQueue, launch: Launch, switches: tuple[int, ...]) -> Kernel:
+    # By content, so that switches which a module never reads cause no second build.
+    module = _module(launch.kernel, switches)
+    key = (queue.sycl_context, queue.sycl_device, module)
     with _loading:
         if key not in _kernels:
-            module = specialise((MODULES / f"{name}.spv").read_bytes(), switches)
-            kernel = Kernel(queue, module, ENTRY_PREFIX + name, _build_options(queue.sycl_device))
-            if kernel.sub_group_size != LANES:
-                raise RuntimeError(
-                    f"the driver built {name} for sub-groups of {kernel.sub_group_size} items "
-                    f"instead of {LANES}"
-                )
+            options = _build_options(queue.sycl_device)
+            kernel = Kernel(queue, module, ENTRY_PREFIX + launch.kernel, options)
+            _check_sub_groups(queue, kernel, launch)
             _kernels[key] = kernel
         return _kernels[key]

@@ -5,7 +5,7 @@ times as much as a kernel that fills them.
 """
 
 import time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import dpctl
 from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared, USMAllocationError
@@ -14,7 +14,8 @@ from ._janitor import Janitor
 from ._keep_alive import keeper
 from ._launcher import advise_huge_pages
 
-Memory = MemoryUSMDevice | MemoryUSMShared | MemoryUSMHost
+Memory: TypeAlias = Any
+"""A USM allocation of any kind."""
 _Request = tuple[int, str, dpctl.SyclQueue]
 
 _CLASSES = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}

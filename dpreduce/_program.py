@@ -10,8 +10,8 @@ from dpctl.utils import SequentialOrderManager
 from . import _device, _launcher
 from ._keep_alive import keeper
 from ._loader import load_kernel
-from ._memory import allocate_bytes
-from ._plans.plan import Plan, Switches, pack
+from ._memory import Memory, allocate_bytes
+from ._plans.plan import Plan, pack, switches
 
 Call = TypeVar("Call")
 
@@ -19,7 +19,7 @@ _caches: list[Any] = []
 
 
 def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
-    """Remembers the calls that `prepare` has checked and planned, by its arguments and their types."""
+    """Remembers the calls that `prepare` has checked and planned, by arguments and their types."""
     remembered = functools.lru_cache(maxsize=1024, typed=True)(prepare)
     _caches.append(remembered)
 
@@ -45,11 +45,7 @@ class Program:
         while True:
             plan = planner(device)
             kernels = [
-                load_kernel(
-                    queue,
-                    launch.kernel,
-                    Switches.of(launch.work_group_size, plan.input_bytes, device.tuning),
-                )
+                load_kernel(queue, launch, switches(launch.work_group_size, plan.input_bytes, launch.access, device.tuning))
                 for launch in plan.launches
             ]
             # A kernel's own limit can be below its device's, and is known only once it is built.
@@ -70,16 +66,21 @@ class Program:
             )
             for kernel, launch in zip(kernels, plan.launches, strict=True)
         ]
+        self._table = None
+        self._table_pointer: tuple[int, ...] = () if plan.table is None else (0,)
+        if plan.table:
+            content = pack(plan.table)
+            self._table = allocate_bytes(len(content), "device", queue)
+            self._table.copy_from_host(content)
+            self._table_pointer = (self._table._pointer,)
 
-    def run(self, pointers: tuple[int, ...], owners: object) -> None:
+    def run(self, pointers: tuple[int, ...], owners: object, scratch: Memory = None) -> None:
         """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
         queue = self._queue
         if self.plan.scratch_bytes:
             scratch = allocate_bytes(self.plan.scratch_bytes, "device", queue)
-            pointers += (scratch._pointer,)
-            owners = (owners, scratch)
-        else:
-            pointers += (0,)
+        pointers += (*self._table_pointer, 0 if scratch is None else scratch._pointer, 0)
+        owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
         after = order.submitted_events
         for launch in self._launches:

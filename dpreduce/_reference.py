@@ -1,13 +1,15 @@
 """GroupNorm in NumPy's float64, to check results against. Never a fallback."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
     None: lambda y: y,
     "relu": lambda y: np.maximum(y, 0),
     "silu": lambda y: y * (1 + np.tanh(y / 2)) / 2,
@@ -24,7 +26,7 @@ def group_norm_error(
     eps: float = 1e-5,
     activation: str | None = None,
 ) -> float:
-    """The worst error of y, as a share of what is promised: 1 or less is right. Both are (N, C, ...)."""
+    """The worst error of y, as a share of what is promised. x and y are shaped (N, C, ...)."""
     grouped = x.astype(np.float64, order="C").reshape(len(x), groups, -1)
     # Centring twice leaves the reference itself exact, however large the mean.
     for _ in range(2):

@@ -3,6 +3,7 @@
 import dpnp
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 
 def put(host, queue, dtype=None, **options):
@@ -43,3 +44,17 @@ class Guarded:
         found = get(self._buffer)
         found[self._inside] = self._expected[self._inside]
         np.testing.assert_array_equal(found, self._expected)
+
+
+@st.composite
+def views(draw, shape, fill, queue, broadcast=True):
+    """A device array of this shape, perhaps transposed, sliced, flipped and broadcast."""
+    if not shape:
+        return put(fill(()), queue)
+    choices = [1, 1, 1, 1, 1, -1, 2, *[0] * broadcast]
+    steps = [draw(st.sampled_from(choices)) for _ in shape]
+    order = draw(st.just(range(len(shape))) | st.permutations(range(len(shape))))
+    whole = [size * abs(step) or 1 for size, step in zip(shape, steps, strict=True)]
+    array = put(fill([whole[axis] for axis in order]).transpose(np.argsort(order)), queue)
+    array = array[tuple(slice(None, None, step or 1) for step in steps)]
+    return dpnp.broadcast_to(array, shape) if 0 in steps else array

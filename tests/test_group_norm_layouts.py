@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import dpreduce as dr
 from dpreduce._reference import group_norm_error
 
-from .arrays import Guarded, get, put, strides_of
+from .arrays import Guarded, get, put, strides_of, views
 from .devices import EVERY_DEVICE, planning_for
 
 rng = np.random.default_rng(0)
@@ -53,15 +53,11 @@ def test_every_plan_stays_inside_its_arrays(
 @given(data=st.data(), in_place=st.booleans())
 def test_any_view(queue, any_plan, data, in_place):
     shape = (data.draw(st.integers(1, 3)), 6, *data.draw(st.lists(st.integers(1, 7), max_size=3)))
-    steps = [data.draw(st.sampled_from([1, 1, 1, 2, -1])) for _ in shape]
-    order = data.draw(st.permutations(range(len(shape))))
     channel_axis = data.draw(st.integers(1, len(shape) - 1))
-    host = sample(tuple(size * abs(step) for size, step in zip(shape, steps, strict=True)))
-    host = host.transpose(order).copy().transpose(np.argsort(order))
-    index = tuple(slice(None, None, step) for step in steps)
-    x = dpnp.moveaxis(put(host, queue)[index], 1, channel_axis)
+    view = data.draw(views(shape, lambda s: sample(tuple(s)), queue, broadcast=not in_place))
+    host, x = get(view), dpnp.moveaxis(view, 1, channel_axis)
     y = dr.group_norm(x, 2, channel_axis=channel_axis, out=x if in_place else None)
-    assert group_norm_error(np.moveaxis(get(y), channel_axis, 1), host[index], 2) < 1
+    assert group_norm_error(np.moveaxis(get(y), channel_axis, 1), host, 2) < 1
 
 
 @pytest.mark.parametrize("offset", [0, 1])
@@ -78,12 +74,6 @@ def test_channels_last_strides_are_kept(queue, any_plan, shape):
     y = dr.group_norm(x, 32)
     assert strides_of(y) == strides_of(x)
     assert group_norm_error(get(y), host, 32) < 1
-
-
-def test_broadcast_input(queue):
-    host = np.broadcast_to(sample((1, 6, 1, 9)), (3, 6, 4, 9))
-    x = dpnp.broadcast_to(put(host[:1, :, :1], queue), host.shape)
-    assert group_norm_error(get(dr.group_norm(x, 3)), host, 3) < 1
 
 
 def test_out_in_another_layout(queue):

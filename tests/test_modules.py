@@ -19,7 +19,7 @@ def test_a_call_into_a_device_library_fails_the_build(tmp_path):
     source = tmp_path / "kernel.cpp"
     source.write_text(
         "#include <cmath>\n#include <dpreduce/kernel.hpp>\n"
-        "DPREDUCE_KERNEL(k, long, float* x) { *x = std::lgamma(*x); }\n"
+        "DPREDUCE_KERNEL(k, long, (float* x), *x = std::lgamma(*x))\n"
     )
     with pytest.raises(_compiler.CompileError, match="k calls lgammaf"):
         _compiler.compile_kernels(_compiler.find_icpx(), source, [f"-I{MODULES.parent}/include"])

@@ -14,15 +14,16 @@ from typing import NamedTuple
 from dpreduce import _spirv
 from dpreduce._device import GPU_TUNING, LANES
 from dpreduce._loader import LEVEL_ZERO_OPTIONS, MODULES, OPENCL_GPU_OPTIONS
-from dpreduce._plans.plan import Switches
+from dpreduce._plans.plan import Access, switches
 
 HAS_FLOAT64 = {"tgllp": False, "dg2": False, "pvc": True, "bmg": True, "lnl": True}
 
 # Kernels whose lanes each have their own address, by design.
-WITHOUT_CONTIGUOUS_LOOP = re.compile(r"_tiny_")
+WITHOUT_CONTIGUOUS_LOOP = re.compile("_(tiny|items|merge)_")
 
 # A block load from a 64-bit address, as Xe-LP and its successors spell it.
 BLOCK_LOAD = re.compile(r"load\.ugm\.d\d+x\d+t\.a64|send\.dc1.*block read")
+SIXTEEN_BYTE_LOAD = re.compile(r"load\.ugm\.(d32x4|d64x2)\.a64")
 
 
 class Job(NamedTuple):
@@ -30,6 +31,7 @@ class Job(NamedTuple):
     module: bytes
     device: str
     work_group_size: int
+    access: Access
     options: str
 
 
@@ -42,8 +44,8 @@ def faults(job: Job) -> list[str]:
     """What is wrong with this module on this device."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        switches = Switches.of(job.work_group_size, 0, GPU_TUNING)
-        (folder / "k.spv").write_bytes(_spirv.specialise(job.module, switches))
+        values = switches(job.work_group_size, 0, job.access, GPU_TUNING)
+        (folder / "k.spv").write_bytes(_spirv.specialise(job.module, values))
         target = ("-device", job.device)
         source = ("-spirv_input", "-file", "k.spv", "-options", job.options)
         built = ocloc(
@@ -64,15 +66,19 @@ def faults(job: Job) -> list[str]:
     ]
     if not re.search(rf"simd_size:\s*{LANES}\b", facts):
         found.append(f"was not built for sub-groups of {LANES}")
-    if not WITHOUT_CONTIGUOUS_LOOP.search(job.name) and not BLOCK_LOAD.search(code):
-        found.append("has no block load")
+    contiguous = not (job.access.strided_lanes or WITHOUT_CONTIGUOUS_LOOP.search(job.name))
+    wide_load = SIXTEEN_BYTE_LOAD if "complex128" in job.name else BLOCK_LOAD
+    if contiguous and not wide_load.search(code):
+        found.append("has no block load, nor one of 16 bytes per lane")
     return found
 
 
 def jobs(modules: dict[str, bytes], devices: list[str]) -> list[Job]:
-    """Each module is built for lone sub-groups and for larger work-groups; that also gives each
-    back end's build options a turn."""
-    variants = ((LANES * GPU_TUNING.sub_groups, LEVEL_ZERO_OPTIONS), (LANES, OPENCL_GPU_OPTIONS))
+    """Each module is built twice, so that every switch, and each back end's options, has a turn."""
+    variants = (
+        (LANES * GPU_TUNING.sub_groups, Access(dense_outputs=True), LEVEL_ZERO_OPTIONS),
+        (LANES, Access(strided_lanes=True), OPENCL_GPU_OPTIONS),
+    )
     return [
         Job(name, module, device, *variant)
         for name, module in modules.items()

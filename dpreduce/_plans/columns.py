@@ -47,14 +47,20 @@ def panel_width(
 def plan_panels(
     panels: int,
     rows: int,
+    run_rows: int,
     width: int,
     rows_touch: bool,
+    may_band: bool,
     itemsize: int,
     state_bytes: int,
     most_pieces: int,
     device: Device,
 ) -> PanelGrid:
-    """`rows_touch` if each row of a panel ends where the next begins, and order is free."""
+    """The `rows` come in evenly spaced runs of `run_rows`.
+
+    `rows_touch` if each row of a panel ends where the next begins, and order is free. Bands share
+    each run, so without `may_band` they would mix up the order of several.
+    """
     slots = most_slots(state_bytes, device)
     rows_per_line = 1
     if rows_touch:
@@ -63,18 +69,19 @@ def plan_panels(
         )
         # Each row of a line costs slots to clear and merge, which short columns do not repay.
         rows_per_line = max(1, min(line, slots) // width)
-        rows_per_line = max(1, min(rows_per_line, rows // TILE_SIZE))
+        rows_per_line = max(1, min(rows_per_line, run_rows // TILE_SIZE))
     line_width = rows_per_line * width
-    lines = ceil_div(rows, rows_per_line)
+    lines, run_lines = ceil_div(rows, rows_per_line), ceil_div(run_rows, rows_per_line)
 
     strips = ceil_div(line_width, LANES)
     across = ceil_div(strips, ceil_div(strips, device.sub_groups))
     least_lines = device.tuning.least_share // LANES
-    bands = max(1, min(device.sub_groups // across, slots // line_width, lines // least_lines))
+    bands = min(device.sub_groups // across, slots // line_width, run_lines // least_lines)
+    bands = max(1, bands * may_band)
     share = ceil_div(rows * width, bands * across)
     pieces = count_pieces(panels * bands * across, share, device, most_pieces)
     pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
-    bands, band_lines = cut(piece_lines, bands, TILE_SIZE)
+    bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
 
     shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines)
     piece_rows = piece_lines * rows_per_line

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._device import LANES, Device
 from .columns import PanelGrid, most_slots, panel_width, plan_panels
-from .plan import Arguments, Divisor, Launch, Plan, ceil_div, cut
-from .rows import RowGrid, plan_rows, spread
+from .plan import Arguments, Divisor, HostReal, Plan, ceil_div, cut
+from .rows import RowGrid, one_item_each, plan_rows
 from .split import affordable_pieces
 
 
@@ -49,16 +49,13 @@ class Problem(NamedTuple):
 
 
 class Epsilon(NamedTuple):
-    float32_factor_bits: int
-    float64_factor_bits: int
+    factor: HostReal
     half_exponent: int
 
     @classmethod
     def of(cls, eps: float) -> Self:
         half_exponent = (math.frexp(eps)[1] - 1) // 2 if eps else -2000  # Below every variance.
-        factor = math.ldexp(eps, -2 * half_exponent)
-        bits = np.float32(factor).view(np.int32), np.float64(factor).view(np.int64)
-        return cls(int(bits[0]), int(bits[1]), half_exponent)
+        return cls(HostReal.of(math.ldexp(eps, -2 * half_exponent)), half_exponent)
 
 
 def plan_group_norm(problem: Problem, device: Device) -> Plan:
@@ -99,12 +96,8 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
     rows = problem.samples * problem.groups
     channels = problem.groups * problem.group_channels
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
-    work_groups, sub_groups = spread(ceil_div(rows, LANES), device)
     kernel = problem.kernel("tiny", problem.activation)
-    return Plan(
-        (Launch(kernel, work_groups, sub_groups * LANES, 0, (shape, rows, *strides)),),
-        problem.input_bytes,
-    )
+    return Plan((one_item_each(kernel, rows, device, (shape, rows, *strides)),), problem.input_bytes)
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
@@ -122,7 +115,7 @@ def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> P
     count = problem.samples * panels * windows
     piece_bytes = problem.samples * problem.groups * windows * problem.state_bytes
     most = affordable_pieces(problem.input_bytes, piece_bytes)
-    grid = plan_panels(count, problem.positions, width, width == channels, *sizes, most, device)
+    grid = plan_panels(count, problem.positions, problem.positions, width, width == channels, True, *sizes, most, device)
 
     parts = grid.pieces * windows
     # A sub-group that merges one group spends four steps on shuffles; lanes that merge one each

@@ -1,4 +1,4 @@
-"""Sorts the strides of a (samples, channels, positions...) array into what GroupNorm's kernels take."""
+"""Sorts an array's strides into the layouts that GroupNorm's kernels take."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

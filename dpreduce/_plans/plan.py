@@ -4,29 +4,22 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple, Self, TypeAlias
 
+import numpy as np
+
 from .._device import LANES, Tuning
 
 Arguments: TypeAlias = "int | tuple[Arguments, ...]"
 
 
-class Switches(NamedTuple):
-    """The constants of switches.hpp, in the order of their numbers."""
+class Access(NamedTuple):
+    """The switches that follow from the arrays; switches.hpp explains them."""
 
-    lone_sub_group: bool
-    block_messages: bool
-    prefetch_bytes: int
-    block_lines: int
-    few_registers: bool
-
-    @classmethod
-    def of(cls, work_group_size: int, input_bytes: int, tuning: Tuning) -> Self:
-        return cls(
-            work_group_size == LANES,
-            tuning.block_messages,
-            tuning.prefetch_bytes if input_bytes >= tuning.prefetch_from_bytes else 0,
-            tuning.block_lines,
-            tuning.few_registers,
-        )
+    strided_lanes: bool = False
+    broadcast_inputs: int = 0
+    dense_outputs: bool = False
+    narrowed_bytes: int = 0
+    keeps_states: bool = False
+    variant: int = 0
 
 
 class Launch(NamedTuple):
@@ -35,6 +28,7 @@ class Launch(NamedTuple):
     work_group_size: int
     local_bytes: int
     arguments: Arguments
+    access: Access = Access()
 
 
 class Plan(NamedTuple):
@@ -43,6 +37,32 @@ class Plan(NamedTuple):
     launches: tuple[Launch, ...]
     input_bytes: int
     scratch_bytes: int = 0
+    table: tuple[Arguments, ...] | None = None
+    """Structs for global memory, if the kernels take a pointer to such."""
+
+
+def switches(
+    work_group_size: int, input_bytes: int, access: Access, tuning: Tuning
+) -> tuple[int, ...]:
+    """The constants of switches.hpp, in the order of their numbers."""
+    return (
+        work_group_size == LANES,
+        tuning.block_messages,
+        tuning.prefetch_bytes if input_bytes >= tuning.prefetch_from_bytes else 0,
+        tuning.block_lines,
+        tuning.few_registers,
+        *access,
+    )
+
+
+class HostReal(NamedTuple):
+    float32_bits: int
+    float64_bits: int
+
+    @classmethod
+    def of(cls, value: float) -> Self:
+        with np.errstate(over="ignore"):
+            return cls(int(np.float32(value).view(np.int32)), int(np.float64(value).view(np.int64)))
 
 
 class Divisor(NamedTuple):

@@ -48,9 +48,15 @@ def plan_rows(rows: int, row_size: int, device: Device) -> RowGrid:
     )
     if tasks.cooperative:
         return RowGrid(tasks, teams, members)
-    return RowGrid(tasks, *spread(teams, device))
+    return RowGrid(tasks, *spread(teams, ceil_div(device.sub_groups, 4)))
 
 
-def spread(sub_groups: int, device: Device) -> tuple[int, int]:
+def spread(sub_groups: int, most: int) -> tuple[int, int]:
     """Work-groups, and the sub-groups in each, for sub-groups that do not cooperate."""
-    return cut(sub_groups, ceil_div(sub_groups, ceil_div(device.sub_groups, 4)))
+    return cut(sub_groups, ceil_div(sub_groups, most))
+
+
+def one_item_each(kernel: str, items: int, device: Device, arguments: Arguments) -> Launch:
+    most = min(device.tuning.lone_items, device.max_work_group_size) // LANES
+    work_groups, sub_groups = spread(ceil_div(items, LANES), most)
+    return Launch(kernel, work_groups, sub_groups * LANES, 0, arguments)

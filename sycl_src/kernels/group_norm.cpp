@@ -1,30 +1,23 @@
-// GroupNorm's entry points. The build compiles this file once for each value of DTYPE.
+// GroupNorm's entry points. The build compiles this file once for each dtype, as VARIANT.
 #include <dpreduce/group_norm/activations.hpp>
 #include <dpreduce/group_norm/channels_first.hpp>
 #include <dpreduce/group_norm/channels_last.hpp>
 #include <dpreduce/group_norm/tiny_groups.hpp>
-#include <dpreduce/kernel.hpp>
 
-#include "dtypes.hpp"
+#include "table.hpp"
 
-using namespace dpreduce;
 using namespace dpreduce::group_norm;
-using T = DTYPE;
+using T = VARIANT;
 using Real = Working<T>;
 
-#define GROUP_NORM_KERNEL(name, Layout, ...)                                      \
-  DPREDUCE_KERNEL(WITH_DTYPE(name), Layout, const T* x, T* y, const void* weight, \
-                  const void* bias, Real* mean, Real* rstd, void* partials) {     \
-    const Problem<T> problem{arguments.shape,                                     \
-                             x,                                                   \
-                             y,                                                   \
-                             weight,                                              \
-                             bias,                                                \
-                             mean,                                                \
-                             rstd,                                                \
-                             static_cast<Problem<T>::State*>(partials)};          \
-    arguments.__VA_ARGS__(this_item(), problem, &local[0]);                       \
-  }
+#define ARRAYS (const T* x, T* y, const void* weight, const void* bias, Real* mean, Real* rstd, void* partials)
+
+#define GROUP_NORM_KERNEL(name, Layout, method) \
+  DPREDUCE_KERNEL(JOIN(name, VARIANT), Layout, ARRAYS, { \
+    auto* states = static_cast<Problem<T>::State*>(partials); \
+    const Problem<T> problem{arguments.shape, x, y, weight, bias, mean, rstd, states}; \
+    arguments.method(this_item(), problem, &local[0]); \
+  })
 
 #define NORMALISE_KERNELS(name, Layout)                   \
   GROUP_NORM_KERNEL(name, Layout, normalise<Linear>)      \

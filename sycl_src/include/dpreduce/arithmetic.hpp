@@ -58,8 +58,8 @@ float polynomial(float x, float coefficient, Higher... higher) {
   }
 }
 
-/// 2^x for x <= 0, within 2e-7 relative; zero where the result is not normal. NaN stays NaN.
-inline float exp2_up_to_one(float x) {
+/// 2^x for x < 127, within 2e-7 relative; zero where the result is not normal. NaN stays NaN.
+inline float quick_exp2(float x) {
   x = x < -127 ? -127 : x;
   // Adding this leaves the nearest integer in the low bits, with the exponent's bias already on it.
   constexpr float rounder = 0x1.8p23f + 127;

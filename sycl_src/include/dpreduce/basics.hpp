@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <dpreduce/words.hpp>
 #include <sycl/sycl.hpp>
 
 namespace dpreduce {
@@ -34,6 +35,19 @@ void unrolled(Body body) {
   [&]<int... k>(std::integer_sequence<int, k...>) {
     (body(k), ...);
   }(std::make_integer_sequence<int, N>());
+}
+
+/// `choice ? a : b` word by word, which stays a select where a struct's would become a branch.
+template <class T>
+T select(bool choice, const T& a, const T& b) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return choice ? a : b;
+  } else {
+    Words<T> words = to_words(b);
+    const Words<T> chosen = to_words(a);
+    unrolled<word_count<T>>([&](int i) { words[i] = choice ? chosen[i] : words[i]; });
+    return from_words<T>(words);
+  }
 }
 
 template <class T>

@@ -18,73 +18,87 @@ struct PanelShape {
   Index band_lines;
 };
 
-/// The columns and rows that one work-group covers.
+/// The columns that one work-group covers.
 struct Panel {
   PanelShape shape;
   int width;
-  int line_width;
-  Index whole_lines;
-  int last_line_width;  // Of the line after those; zero if there is none.
 
-  Panel(const PanelShape& shape, int width, Index rows)
-      : shape(shape), width(width), line_width(width * int(shape.rows_per_line.value)) {
-    const auto [lines, rows_left] = shape.rows_per_line.divide(rows);
-    whole_lines = lines;
-    last_line_width = rows_left * width;
-  }
+  Panel(const PanelShape& shape, int width) : shape(shape), width(width) {}
 
-  Range lines() const { return {0, whole_lines + (last_line_width > 0)}; }
+  int line_width() const { return width * int(shape.rows_per_line.value); }
 
   /// A column has a slot for each band and row of a line: column + copy * width.
   int copies() const { return shape.bands * shape.rows_per_line.value; }
   int slots() const { return copies() * width; }
 };
 
+/// Some rows of a panel, as lines.
+struct Lines {
+  Index whole;
+  int last_width;  // Of the line after those; zero if there is none.
+
+  Lines(const Panel& panel, Index rows) {
+    const auto [lines, rows_left] = panel.shape.rows_per_line.divide(rows);
+    whole = lines;
+    last_width = rows_left * panel.width;
+  }
+
+  Range all() const { return {0, whole + (last_width > 0)}; }
+};
+
+/// Shares out the calls `work(0)` ... `work(count - 1)` between the work-group's items.
+template <class Work>
+void for_each_slot(int count, Work work) {
+  for (int first = sub_group_number() * lanes; first < count; first += sub_group_count() * lanes) {
+    if (first + this_lane() < count) work(first + this_lane());
+  }
+}
+
 /// Sets every slot to the identity, and passes a barrier.
 template <Operator Op>
 void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
                  const Slots<typename Op::State>& slots) {
-  const int items = item.get_local_range(0);
-  for (int slot = item.get_local_id(0); slot < panel.slots(); slot += items) {
-    slots.set(slot, Op::identity());
-  }
+  for_each_slot(panel.slots(), [&](int slot) { slots.set(slot, Op::identity()); });
   local_barrier(item);
 }
 
-/// Folds the panel at `corner` into the slots.
+/// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
 template <Operator Op>
-void fold_panel(const Panel& panel, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
+void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
                 const StepOf<Op>& line_step, const Slots<typename Op::State>& slots) {
+  const Lines all_lines(panel, rows);
+  const int line_width = panel.line_width();
   const int bands = panel.shape.bands;
   const int band = sub_group_number() % bands;
   const int first_strip = sub_group_number() / bands * lanes;
   const int strip_step = sub_group_count() / bands * lanes;
-  const Range lines = panel.lines().part(band, panel.shape.band_lines);
+  const Range lines = all_lines.all().part(band, panel.shape.band_lines);
 
   for (Index line = lines.begin; line < lines.end; line += block_lines()) {
     const CursorOf<Op> top = corner.advanced(line_step, line);
-    const int whole_lines = at_most(std::min(lines.end, panel.whole_lines) - line, block_lines());
+    const int whole_lines = at_most(std::min(lines.end, all_lines.whole) - line, block_lines());
     const int with_last_line = at_most(lines.end - line, block_lines());
     const auto depth = [&](int column) {
-      return column < panel.last_line_width ? with_last_line
-             : column < panel.line_width    ? whole_lines
+      return column < all_lines.last_width ? with_last_line
+             : column < line_width    ? whole_lines
                                             : 0;
     };
-    for (int strip = first_strip; strip < panel.line_width; strip += strip_step) {
+    for (int strip = first_strip; strip < line_width; strip += strip_step) {
       // The strips of one block ask for the next block, in the order of memory.
-      const int next_line = block_lines() + strip * tile_size / panel.line_width;
-      const int next_column = strip * tile_size % panel.line_width;
+      const int next_line = block_lines() + strip * tile_size / line_width;
+      const int next_column = strip * tile_size % line_width;
       top.advanced(line_step, next_line)
           .advanced(column_step, next_column)
-          .for_each([](auto* address) { prefetch_tiles(address, 0); });
+          .for_each_array([&](auto* address, int i) {
+            if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
+          });
 
       const int column = strip + this_lane();
-      const auto stretch = fold_stretch<Op>(
+      const auto stretch = Stretch<Op, Lanes::on_columns>{
           top.advanced(column_step, strip), column_step, line_step,
-          {depth(column), depth(strip + lanes - 1), depth(strip)},
-          [](auto n, auto* from, Index stride) { return load_columns<n()>(from, stride); });
-      const int slot = band * panel.line_width + column;
-      if (column < panel.line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
+          depth(column), depth(strip + lanes - 1), depth(strip)}.fold();
+      const int slot = band * line_width + column;
+      if (column < line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
     }
   }
 }

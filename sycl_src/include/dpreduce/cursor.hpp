@@ -1,50 +1,81 @@
-// A place in all of an operator's input arrays at once.
+// A place in all of an operator's inputs at once.
 #pragma once
 
 #include <dpreduce/operator.hpp>
+#include <tuple>
 #include <utility>
 
 namespace dpreduce {
 
 /// How far one step along some axis moves in each input, in elements.
-template <std::size_t Arrays>
+template <int Count>
 struct Step {
-  Index strides[Arrays];
+  Index strides[Count];
 
   Step operator*(Index times) const {
-    Step longer = *this;
-    for (Index& stride : longer.strides) stride *= times;
+    Step longer;
+    unrolled<Count>([&](int i) { longer.strides[i] = strides[i] * times; });
     return longer;
   }
 };
+
+/// Acts as a pointer into the array 0, 1, 2, ..., which is what a Position input reads.
+struct Counter {
+  Index value;
+
+  Counter operator+(Index offset) const { return {value + offset}; }
+  Index operator[](Index offset) const { return value + offset; }
+};
+
+template <class T>
+using Address = std::conditional_t<std::is_same_v<T, Position>, Counter, const T*>;
 
 template <class Input>
 struct Cursor;
 
 template <class... T>
 struct Cursor<Inputs<T...>> {
-  using Step = dpreduce::Step<sizeof...(T)>;
-  static constexpr std::size_t element_bytes = (sizeof(T) + ...);
+  static constexpr int count = sizeof...(T);
+  static constexpr int arrays = (!std::is_same_v<T, Position> + ...);
+  static constexpr int element_bytes = ((std::is_same_v<T, Position> ? 0 : sizeof(T)) + ...);
 
-  std::tuple<const T*...> addresses;
+  std::tuple<Address<T>...> addresses;
 
-  Cursor advanced(const Step& step, Index times) const {
-    return visit(
-        step, [&](auto* address, Index stride) { return address + times * stride; },
-        [&](auto*... moved) { return Cursor{{moved...}}; });
+  /// At the start of each array. A Position comes before the arrays, and takes no pointer.
+  static Cursor at(void* const* pointers) {
+    return Cursor().visit(
+        [&]<class A>(A, int i) {
+          if constexpr (std::is_pointer_v<A>) {
+            return static_cast<A>(pointers[i - (count - arrays)]);
+          } else {
+            return Counter{0};
+          }
+        },
+        [](auto... starts) { return Cursor{{starts...}}; });
   }
 
-  template <class Each>
-  void for_each(Each each) const {
-    std::apply([&](auto*... address) { (each(address), ...); }, addresses);
+  Cursor advanced(const Step<count>& step, Index times = 1) const {
+    return visit([&](auto address, int i) { return address + times * step.strides[i]; },
+                 [](auto... moved) { return Cursor{{moved...}}; });
   }
 
-  /// Calls `use` on the results of `each(address, stride)` for all inputs.
+  /// Calls `use` on the results of `each(address, number)` for all inputs.
   template <class Each, class Use>
-  auto visit(const Step& step, Each each, Use use) const {
-    return [&]<std::size_t... i>(std::index_sequence<i...>) {
-      return use(each(std::get<i>(addresses), step.strides[i])...);
-    }(std::index_sequence_for<T...>());
+  auto visit(Each each, Use use) const {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return use(each(std::get<i>(addresses), i)...);
+    }(std::make_integer_sequence<int, count>());
+  }
+
+  /// Calls `each(address, number)` on the inputs that are in memory.
+  template <class Each>
+  void for_each_array(Each each) const {
+    visit(
+        [&](auto address, int i) {
+          if constexpr (std::is_pointer_v<decltype(address)>) each(address, i);
+          return 0;
+        },
+        [](auto...) {});
   }
 };
 
@@ -52,6 +83,6 @@ template <Operator Op>
 using CursorOf = Cursor<typename Op::Input>;
 
 template <Operator Op>
-using StepOf = typename CursorOf<Op>::Step;
+using StepOf = Step<CursorOf<Op>::count>;
 
 }  // namespace dpreduce

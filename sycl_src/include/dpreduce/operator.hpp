@@ -7,9 +7,12 @@
 
 namespace dpreduce {
 
-/// The element types of an operator's input arrays.
+/// The element types of an operator's inputs.
 template <class... Elements>
 struct Inputs {};
+
+/// As the first input: each element's place in C order within the reduced axes, as an Index.
+struct Position {};
 
 template <class State>
 struct Attempt {
@@ -20,19 +23,18 @@ struct Attempt {
 /// An operator is a struct with no data, and these static members:
 ///
 ///     using Input = Inputs<T...>;
-///     using State = ...;                       // trivially copyable
-///     static constexpr bool commutative;       // may elements be combined in any order?
+///     using State = ...;                                // trivially copyable
+///     static constexpr bool commutative;                // may elements come in any order?
 ///     static State identity();
 ///     static State load(T... elements);
 ///     static State combine(State left, State right);    // associative
-///     static Result finish(State);
+///     static Result finish(State);                      // a number, or a std::tuple of numbers
 ///
 /// It may add a shortcut that takes a whole tile at once, when that is cheaper or more accurate.
-/// A tile that the shortcut declines goes through `load`, element by element.
+/// Zeros follow the first `count` elements. If it declines, `load` and `combine` do the work.
 ///
 ///     template <int N>
-///     static Attempt<State> fold(int count, const Tile<T, N>&...);    // zeros follow the first
-///     `count`
+///     static Attempt<State> fold(int count, const Tile<T, N>&... tiles);
 template <class Op>
 concept Operator = requires(typename Op::State state) {
   typename Op::Input;
@@ -42,11 +44,10 @@ concept Operator = requires(typename Op::State state) {
 } && std::is_trivially_copyable_v<typename Op::State>;
 
 /// An operator's `combine`, as the function object that reduce_over_group takes.
-template <Operator Op>
-inline constexpr auto combiner =
-    [](const typename Op::State& left, const typename Op::State& right) {
-      return Op::combine(left, right);
-    };
+template <class Op>
+inline constexpr auto combiner = [](const auto& left, const auto& right) {
+  return Op::combine(left, right);
+};
 
 /// Combines leaf(First) ... leaf(First + N - 1) in order, as a balanced tree: its branches run in
 /// parallel, and rounding errors grow with its depth only.
@@ -57,6 +58,20 @@ auto fold_tree(Leaf leaf, Combine combine) {
   } else {
     const auto left = fold_tree<N / 2, First>(leaf, combine);
     return combine(left, fold_tree<N - N / 2, First + N / 2>(leaf, combine));
+  }
+}
+
+/// The first `count` elements of a tile of each input, combined in order.
+template <Operator Op, int N, class... T>
+Attempt<typename Op::State> fold_tile(int count, const Tile<T, N>&... tiles) {
+  if constexpr (requires { Op::fold(count, tiles...); }) {
+    return Op::fold(count, tiles...);
+  } else {
+    const auto leaf = [&](int k) {
+      const typename Op::State element = Op::load(tiles[k]...);
+      return select(k < count, element, Op::identity());
+    };
+    return {fold_tree<N>(leaf, combiner<Op>)};
   }
 }
 

@@ -6,20 +6,15 @@
 
 namespace dpreduce {
 
-/// Folds `size` consecutive elements into the lanes' states. The whole sub-group calls.
+/// Folds `size` elements, `step` apart, into the lanes' states. The whole sub-group calls.
 template <Operator Op>
 typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const StepOf<Op>& step,
                             Index size) {
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
-    const auto stretch =
-        fold_stretch<Op>(at.advanced(step, first), step, step * lanes,
-                         {lane_share(elements), elements / lanes, ceil_div(elements, lanes)},
-                         [](auto n, auto* from, Index) {
-                           prefetch_tiles(from, prefetch_bytes());
-                           return load_striped<n()>(from);
-                         });
-    state = Op::combine(state, stretch);
+    const Stretch<Op, Lanes::striped> stretch{at.advanced(step, first), step, step * lanes,
+        lane_share(elements), elements / lanes, ceil_div(elements, lanes)};
+    state = Op::combine(state, stretch.fold());
   }
   return state;
 }

@@ -13,76 +13,118 @@ inline constexpr int longest_stretch = 32 * tile_size;
 /// Where lanes differ in their counts, each element also takes an address and a mask.
 inline constexpr int ragged_tile_size = tile_size / 2;
 
-template <int N>
-using Size = std::integral_constant<int, N>;
+/// How the elements of a sub-group's lanes lie to each other.
+enum class Lanes { striped, on_columns, apart };
 
-/// How many elements the lanes of a sub-group have in a stretch.
-struct StretchSize {
-  int own;
+/// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
+template <Operator Op, Lanes Arrangement>
+struct Stretch {
+  using State = typename Op::State;
+
+  CursorOf<Op> at;
+  StepOf<Op> lane_step;
+  StepOf<Op> step;
+  int own;    // How many elements this lane has.
   int least;  // No lane has fewer.
   int most;   // No lane has more.
-};
 
-/// Each lane's elements, `step` apart, combined in order. Lane 0 starts at `at`, and the others
-/// `lane_step` apart. `load_whole(Size<N>, address, stride)` fetches from one input the tiles of
-/// all lanes, when all are whole; the address is that of lane 0.
-template <Operator Op, class LoadWhole>
-typename Op::State fold_stretch(const CursorOf<Op>& at, const StepOf<Op>& lane_step,
-                                const StepOf<Op>& step, StretchSize size, LoadWhole load_whole) {
-  typename Op::State state = Op::identity();
-  bool declined = false;
-  const auto add_tile = [&](int first, int count, int lane, auto load) {
-    const auto attempt =
-        at.advanced(step, first)
-            .advanced(lane_step, lane)
-            .visit(step, load, [&](const auto&... tiles) { return Op::fold(count, tiles...); });
-    state = first == 0 ? attempt.state : Op::combine(state, attempt.state);
-    declined |= attempt.declined;
-  };
-  const bool aligned = at.visit(
-      step, [](auto* address, Index stride) { return can_load_whole(address, stride); },
-      [](auto... each) { return (each && ...); });
-  int first = 0;
-  const auto add_whole_tiles = [&]<int N>(Size<N> tile) {
+  /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
+  State fold() const {
+    Progress progress;
+    if constexpr (Arrangement != Lanes::apart) {
+      constexpr bool large = tile_size * CursorOf<Op>::element_bytes + 3 * sizeof(State) > 128;
+      if (large && few_registers()) {
+        add_whole_tiles<tile_size / 2>(progress);
+      } else {
+        add_whole_tiles<tile_size>(progress);
+      }
+    }
+    add_ragged_tiles(progress);
+
+    // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
+    State state = progress.state;
 #pragma nounroll
-    for (; aligned && first + N <= size.least; first += N) {
-      add_tile(first, N, 0,
-               [&](auto* address, Index stride) { return load_whole(tile, address, stride); });
+    for (int k = 0; k < (progress.declined ? own : 0); ++k) {
+      const State element = own_start().advanced(step, k).visit(
+          [](auto address, int) { return address[0]; }, [](auto... x) { return Op::load(x...); });
+      state = k == 0 ? element : Op::combine(state, element);
+    }
+    return state;
+  }
+
+ private:
+  struct Progress {
+    State state = Op::identity();
+    bool declined = false;
+    int done = 0;
+
+    template <int N, class... T>
+    void add(int count, const Tile<T, N>&... tiles) {
+      const Attempt<State> attempt = fold_tile<Op>(count, tiles...);
+      state = done == 0 ? attempt.state : Op::combine(state, attempt.state);
+      declined |= attempt.declined;
+      done += N;
     }
   };
-  constexpr bool large = tile_size * CursorOf<Op>::element_bytes + 3 * sizeof(state) > 128;
-  if constexpr (std::is_null_pointer_v<LoadWhole>) {
-    // No tile counts as whole.
-  } else if (large && few_registers()) {
-    add_whole_tiles(Size<tile_size / 2>());
-  } else {
-    add_whole_tiles(Size<tile_size>());
-  }
-#pragma nounroll
-  for (; first < size.most; first += ragged_tile_size) {
-    const int count = at_most(size.own - first, ragged_tile_size);
-    add_tile(first, count, this_lane(), [&](auto* address, Index stride) {
-      return load_strided<ragged_tile_size>(address, stride, count);
-    });
+
+  CursorOf<Op> own_start() const {
+    return Arrangement == Lanes::apart ? at : at.advanced(lane_step, this_lane());
   }
 
-  // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
+  template <int N>
+  void add_whole_tiles(Progress& progress) const {
+    bool loadable = !strided_lanes();
+    at.for_each_array([&](auto* address, int i) {
+      loadable &= lane_step.strides[i] == 0 || can_load_whole(address, step.strides[i]);
+    });
 #pragma nounroll
-  for (int k = 0; k < (declined ? size.own : 0); ++k) {
-    const auto element =
-        at.advanced(lane_step, this_lane())
-            .visit(
-                step, [&](auto* address, Index stride) { return address[k * stride]; },
-                [](auto... elements) { return Op::load(elements...); });
-    state = Op::combine(k == 0 ? Op::identity() : state, element);
+    while (loadable && progress.done + N <= least) {
+      at.advanced(step, progress.done)
+          .visit([&](auto address, int i) { return load_whole<N>(address, i); },
+                 [&](const auto&... tiles) { progress.add(N, tiles...); });
+    }
   }
-  return state;
-}
+
+  template <int N, class A>
+  auto load_whole(A address, int i) const {
+    if constexpr (!std::is_pointer_v<A>) {
+      return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
+    } else if (lane_step.strides[i] == 0) {
+      return load_strided<N>(address, step.strides[i], N);
+    } else if constexpr (Arrangement == Lanes::striped) {
+      prefetch_tiles(address, prefetch_bytes());
+      return load_striped<N>(address);
+    } else {
+      return load_columns<N>(address, step.strides[i]);
+    }
+  }
+
+  void add_ragged_tiles(Progress& progress) const {
+#pragma nounroll
+    while (progress.done < most) {
+      const int count = at_most(own - progress.done, ragged_tile_size);
+      const auto load = [&](auto address, int i) {
+        return load_strided<ragged_tile_size>(address, step.strides[i], count);
+      };
+      own_start().advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
+        progress.add(count, tiles...);
+      });
+    }
+  }
+};
 
 /// `size` elements from `at` on, `step` apart, for an item whose neighbours may be anywhere.
 template <Operator Op>
 typename Op::State fold_alone(const CursorOf<Op>& at, const StepOf<Op>& step, int size) {
-  return fold_stretch<Op>(at, {}, step, {size, 0, size}, nullptr);
+  return Stretch<Op, Lanes::apart>{at, {}, step, size, 0, size}.fold();
+}
+
+/// The step between neighbouring lanes, with what the switches tell the compiler about it.
+template <Operator Op>
+StepOf<Op> known_lane_step(StepOf<Op> step) {
+  if (strided_lanes()) return step;
+  CursorOf<Op>().for_each_array([&](auto*, int i) { step.strides[i] = !is_broadcast(i); });
+  return step;
 }
 
 }  // namespace dpreduce

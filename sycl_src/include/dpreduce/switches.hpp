@@ -43,6 +43,23 @@ inline int block_lines() { return detail::read_switch<3, 512>(); }
 /// halved, and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
+/// Whether neighbouring lanes' elements may lie any distance apart. If not, they are neighbours in
+/// each input, or the same element in one that is broadcast.
+inline bool strided_lanes() { return detail::read_switch<5, false>(); }
+inline bool is_broadcast(int input) { return detail::read_switch<6, 0>() >> input & 1; }
+
+/// Whether results lie in the outputs in the order in which the plan counts them.
+inline bool dense_outputs() { return detail::read_switch<7, false>(); }
+
+/// The size of the outputs' items, if smaller than that of what `finish` returns; else zero.
+inline int narrowed_bytes() { return detail::read_switch<8, 0>(); }
+
+/// Whether the output takes states, unfinished.
+inline bool keeps_states() { return detail::read_switch<9, false>(); }
+
+/// Which of its results an operator that has several finishes.
+inline int variant() { return detail::read_switch<10, 0>(); }
+
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {

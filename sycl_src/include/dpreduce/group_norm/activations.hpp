@@ -24,7 +24,7 @@ struct Silu {
   static double apply(double x) { return x / (1 + sycl::exp(-x)); }
 
   static float apply(float x) {
-    const float decay = exp2_up_to_one(sycl::fabs(x) * -std::numbers::log2e_v<float>);
+    const float decay = quick_exp2(sycl::fabs(x) * -std::numbers::log2e_v<float>);
     return x * quick_divide(x < 0 ? decay : 1, 1 + decay);
   }
 };
@@ -39,7 +39,7 @@ struct Gelu {
     const float distance = sycl::fabs(x) < 16 ? sycl::fabs(x) : 16;  // The tail is zero by then.
     const float log2_tail = polynomial(distance, -1, -1.15102275f, -0.459531756f, -0.0522095022f,
                                        0.00722390533f, -0.000491615002f);
-    return sycl::fma(-distance, exp2_up_to_one(log2_tail), Relu::apply(x));
+    return sycl::fma(-distance, quick_exp2(log2_tail), Relu::apply(x));
   }
 };
 

@@ -72,6 +72,7 @@ struct ChannelsLast {
  private:
   struct Task {
     Panel panel;
+    Index rows;
     Index sample;
     Index offset;     // Of the panel's corner, within the sample.
     Index first_row;  // Of the statistics: the first group, counted through all samples.
@@ -107,7 +108,8 @@ struct ChannelsLast {
     const Range columns = Range{0, shape.group_channels.value}.part(window, window_width);
     const Range rows = Range{0, shape.positions.value}.part(piece, piece_rows);
     const Index first_channel = groups.begin * shape.group_channels.value + columns.begin;
-    return {Panel(panel_shape, groups.size() * columns.size(), rows.size()),
+    return {Panel(panel_shape, groups.size() * columns.size()),
+ rows.size(),
             sample,
             rows.begin * channels() + first_channel,
             sample * shape.groups.value + groups.begin,
@@ -120,16 +122,9 @@ struct ChannelsLast {
   /// Calls `work(group, team)` on each of the panel's groups.
   template <class Work>
   void for_each_group(const Task& task, Work work) const {
-    const int sub_group = sub_group_number();
-    const int sub_groups = sub_group_count();
-    if (lane_per_group) {
-      for (int first = sub_group * lanes; first < task.groups; first += sub_groups * lanes) {
-        if (first + this_lane() < task.groups) work(first + this_lane(), Team<1>());
-      }
-    } else {
-      for (int group = sub_group; group < task.groups; group += sub_groups) {
-        work(group, Team<lanes>());
-      }
+    if (lane_per_group) return for_each_slot(task.groups, [&](int group) { work(group, Team<1>()); });
+    for (int group = sub_group_number(); group < task.groups; group += sub_group_count()) {
+      work(group, Team<lanes>());
     }
   }
 
@@ -141,7 +136,7 @@ struct ChannelsLast {
     const Slots<typename Problem<T>::State> slots(local, task.panel.slots());
     const T* corner = problem.x + task.sample * shape.x_sample_stride + task.offset;
     clear_slots<Moments<T>>(item, task.panel, slots);
-    fold_panel<Moments<T>>(task.panel, {corner}, {1}, {line_stride()}, slots);
+    fold_panel<Moments<T>>(task.panel, task.rows, {corner}, {1}, {line_stride()}, slots);
     merge_copies<Moments<T>>(item, task.panel, slots);
     return slots;
   }
@@ -151,10 +146,10 @@ struct ChannelsLast {
                        const Slots<ChannelMap<Real>>& maps) const {
     const T* x = problem.x + task.sample * shape.x_sample_stride + task.offset;
     T* y = problem.y + task.sample * shape.y_sample_stride + task.offset;
-    const Panel& panel = task.panel;
-    for (Index line = sub_group_number(); line < panel.lines().end; line += sub_group_count()) {
+    const Lines lines(task.panel, task.rows);
+    for (Index line = sub_group_number(); line < lines.all().end; line += sub_group_count()) {
       const Index start = line * line_stride();
-      const Range columns{0, line < panel.whole_lines ? panel.line_width : panel.last_line_width};
+      const Range columns{0, line < lines.whole ? task.panel.line_width() : lines.last_width};
       transform<Activation>(x + start, y + start, columns, [&](Block<Real>& block, Index at, int) {
         // Past the end of a line this reads the plan's spare slots, for values that are not stored.
         unrolled<block_size>(

@@ -8,15 +8,8 @@ namespace dpreduce::group_norm {
 /// eps = factor * 4^half_exponent, with a factor in [1, 4) or zero. Any eps of the host's keeps its
 /// value in this form, also on a device that has only float32.
 struct Epsilon {
-  Index float32_factor_bits;
-  Index float64_factor_bits;
+  HostReal factor;
   Index half_exponent;
-
-  template <class Real>
-  Real factor() const {
-    const Bits<Real> bits = sizeof(Real) == 8 ? float64_factor_bits : float32_factor_bits;
-    return sycl::bit_cast<Real>(bits);
-  }
 };
 
 /// y = (x * scale - centre) * gain + offset. The mean comes off first, so nothing cancels later.
@@ -44,7 +37,7 @@ class Normaliser {
     const int eps_exponent = eps.half_exponent;
     const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
     const Real total = times_power_of_two(variance, 2 * (exponent_ - common)) +
-                       times_power_of_two(eps.factor<Real>(), 2 * (eps_exponent - common));
+                       times_power_of_two(eps.factor.as<Real>(), 2 * (eps_exponent - common));
     inverse_root_ = sycl::rsqrt(total);
     root_exponent_ = common;
     // With no variance every deviation is zero, and must not meet a gain that overflowed.

@@ -2,25 +2,11 @@
 #pragma once
 
 #include <dpreduce/arithmetic.hpp>
+#include <dpreduce/numbers.hpp>
 #include <dpreduce/operator.hpp>
 #include <functional>
 
 namespace dpreduce {
-
-/// A number with twice the usual precision: high + low, where low is below high's last place.
-template <class Real>
-struct TwoPart {
-  Real high;
-  Real low;
-
-  /// Keeps what rounding loses of a term smaller than `high`. Of a larger term, it loses no more
-  /// than the term's own last place.
-  TwoPart plus(Real term) const {
-    const Real step = low + term;
-    const Real sum = high + step;
-    return {sum, step - (sum - high)};
-  }
-};
 
 /// The moments of data / 2^exponent.
 ///
@@ -30,7 +16,7 @@ template <class Real>
 struct MomentsState {
   static constexpr int plus_infinity = 1 << 12;
   static constexpr int minus_infinity = 1 << 13;
-  static constexpr int not_a_number = plus_infinity | minus_infinity;
+  static constexpr int not_a_number = 1 << 14;
 
   Real count;
   TwoPart<Real> mean;
@@ -42,9 +28,9 @@ struct MomentsState {
 
   Real unscaled_mean() const {
     constexpr Real infinity = std::numeric_limits<Real>::infinity();
-    if (exponent == plus_infinity) return infinity;
-    if (exponent == minus_infinity) return -infinity;
-    return times_power_of_two(mean.high, exponent);
+    // As branches these would become a switch, which the CPU compiler cannot always vectorise.
+    const Real finite = times_power_of_two(mean.high, exponent);
+    return select(exponent == plus_infinity, infinity, select(exponent == minus_infinity, -infinity, finite));
   }
 
   /// Moves the exponent up towards `target`, as far as one multiplication reaches.
@@ -56,10 +42,6 @@ struct MomentsState {
     exponent += step;
   }
 };
-
-/// The type that arithmetic on T is done in.
-template <class T>
-using Working = std::conditional_t<std::is_same_v<T, sycl::half>, float, T>;
 
 /// Welford's statistics by tiles: two passes over a tile in registers, then Chan's merge.
 template <class T, class Real = Working<T>>
@@ -104,7 +86,7 @@ struct Moments {
     });
     const Real excess = sums[0] + sums[1];
     const Real correction =
-        excess * (count == N ? Real(1) / N : quick_divide(Real(1), Real(std::max(count, 1))));
+        count == N ? excess / N : quick_divide(excess, Real(std::max(count, 1)));
     const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
     const State state{
         Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};

@@ -30,10 +30,16 @@ inline constexpr ext::properties block_properties{ext::data_placement_striped,
                                                   ext::contiguous_memory, ext::full_group,
                                                   ext::alignment<Alignment>};
 
+/// Larger elements have no block message, and need none: each lane loads 16 bytes as it is.
+template <class T>
+bool uses_messages() {
+  return sizeof(T) <= 8 && block_messages();
+}
+
 template <int Alignment, class T>
 bool is_aligned(const T* address, Index stride) {
   const auto bytes = reinterpret_cast<std::uintptr_t>(address) | (stride * sizeof(T));
-  return !block_messages() || alignof(T) >= Alignment || bytes % Alignment == 0;
+  return !uses_messages<T>() || alignof(T) >= Alignment || bytes % Alignment == 0;
 }
 
 template <class T>
@@ -65,10 +71,12 @@ void store_message(T* to, const T* values) {
 
 /// The first `count` of from[0], from[stride], ...; zeros after them. Each lane is on its own here:
 /// any argument may differ between lanes.
-template <int N, class T>
-Tile<T, N> load_strided(const T* from, Index stride, int count) {
-  Tile<T, N> values;
-  unrolled<N>([&](int k) { values[k] = k < count ? from[k * stride] : T(); });
+template <int N, class Pointer>
+auto load_strided(Pointer from, Index stride, int count) {
+  Tile<std::remove_cvref_t<decltype(from[0])>, N> values{};
+  unrolled<N>([&](int k) {
+    if (k < count) values[k] = from[k * stride];
+  });
   return values;
 }
 
@@ -101,7 +109,7 @@ bool can_load_whole(const T* from, Index stride = 0) {
 /// N * lanes consecutive elements.
 template <int N, class T>
 Tile<T, N> load_striped(const T* from) {
-  if (!block_messages()) return load_strided<N>(from + this_lane(), lanes, N);
+  if (!detail::uses_messages<T>()) return load_strided<N>(from + this_lane(), lanes, N);
   Tile<T, N> values;
   unrolled<N / block_size>([&](int i) {
     detail::load_message<block_size>(from + i * block_size * lanes, &values[i * block_size]);
@@ -112,7 +120,7 @@ Tile<T, N> load_striped(const T* from) {
 /// N rows, `stride` apart, of `lanes` consecutive elements: each lane gets one column.
 template <int N, class T>
 Tile<T, N> load_columns(const T* from, Index stride) {
-  if (!block_messages()) return load_strided<N>(from + this_lane(), stride, N);
+  if (!detail::uses_messages<T>()) return load_strided<N>(from + this_lane(), stride, N);
   Tile<T, N> values;
   unrolled<N>([&](int k) { detail::load_message<1>(from + k * stride, &values[k]); });
   return values;
@@ -130,7 +138,7 @@ template <class T>
 void store_block(T* to, int size, const Block<T>& values) {
   if (size < block_size * lanes || !detail::is_aligned<detail::store_alignment>(to, 0)) {
     store_strided(to + this_lane(), lanes, lane_share(size), values);
-  } else if (block_messages()) {
+  } else if (detail::uses_messages<T>()) {
     detail::store_message<block_size>(to, &values[0]);
   } else {
     store_strided(to + this_lane(), lanes, block_size, values);

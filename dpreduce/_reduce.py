@@ -1,0 +1,126 @@
+"""The host side of every reduction: checks a call, plans it, and runs it."""
+
+import functools
+import math
+import numbers
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import dpctl
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class_of, spans_meet
+from ._plans.axes import c_strides
+from ._plans.reduction import Finish, Kernels, Problem, plan_reduction
+from ._program import Program
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+
+class Operator(NamedTuple):
+    """An operator for given dtypes, ready to be planned."""
+
+    name: str
+    kernels: Kernels
+    finish: Finish
+    result_dtypes: tuple[np.dtype, ...]
+    output_pointers: int
+    """How many its kernels take; those beyond the results are null."""
+    needs_elements: bool = False
+
+
+class View(NamedTuple):
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype
+
+
+def reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(dimensions))
+    axes = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
+    if any(isinstance(a, bool) or not isinstance(a, numbers.Integral) for a in axes):
+        raise TypeError(f"axis must be None, an integer or a tuple of integers, not {axis!r}")
+    return tuple(sorted(normalize_axis_tuple(axes, dimensions, "axis")))
+
+
+def _broadcast(view: View, shape: Shape) -> Shape:
+    own = (0 if size == 1 else stride for size, stride in zip(view.shape, view.strides, strict=True))
+    return (0,) * (len(shape) - len(view.shape)) + tuple(own)
+
+
+class Call:
+    """Everything about a call that does not depend on where its arrays are."""
+
+    def __init__(
+        self,
+        operator: Operator,
+        queue: dpctl.SyclQueue,
+        inputs: Sequence[View],
+        axis: Axis,
+        keepdims: bool,
+    ) -> None:
+        shape = np.broadcast_shapes(*(view.shape for view in inputs))
+        axes = reduced_axes(axis, len(shape))
+        self.count = math.prod(shape[i] for i in axes)
+        if operator.needs_elements and self.count == 0:
+            raise ValueError(f"{operator.name} of no elements: x has shape {shape}, and axis is {axis}")
+        kept = [i for i in range(len(shape)) if i not in axes]
+        self._result_axes = range(len(shape)) if keepdims else kept
+        self.shape = tuple(1 if i in axes else shape[i] for i in self._result_axes)
+        self.operator = operator
+        self._queue = queue
+        self._padding = (0,) * (operator.output_pointers - len(operator.result_dtypes))
+        self._spans = [byte_span(view.shape, view.strides, view.dtype.itemsize) for view in inputs]
+        self._problem = Problem(
+            operator.kernels,
+            operator.finish,
+            shape,
+            axes,
+            tuple(_broadcast(view, shape) for view in inputs),
+            tuple(view.dtype.itemsize for view in inputs),
+            c_strides(shape, kept),
+        )
+        self._programs: dict[Shape | None, Program] = {}
+
+    def results(self, inputs: Sequence[Usm], original: Array, out: Array | None) -> Array:
+        """One array, or a tuple of several, in the class of `original` unless `out` is given."""
+        dtypes = self.operator.result_dtypes
+        if out is not None:
+            self._run_into(inputs, out)
+            return out
+        outputs = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
+        self.run(inputs, outputs)
+        if len(outputs) == 1:
+            return in_class_of(original, outputs[0])
+        return tuple(in_class_of(original, output) for output in outputs)
+
+    def run(self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None) -> None:
+        """The outputs have these strides, or else are C-contiguous."""
+        if 0 in self.shape:
+            return
+        program = self._programs.get(strides) or self._plan(strides)
+        arrays = (*inputs, *outputs)
+        program.run(tuple([array._pointer for array in arrays]) + self._padding, arrays)
+
+    def _plan(self, strides: Shape | None) -> Program:
+        problem = self._problem
+        if strides is not None:
+            given = dict(zip(self._result_axes, strides, strict=True))
+            every = (0 if i in problem.axes else given[i] for i in range(len(problem.shape)))
+            problem = problem._replace(output_strides=tuple(every))
+        program = self._programs[strides] = Program(self._queue, functools.partial(plan_reduction, problem))
+        return program
+
+    def _run_into(self, inputs: Sequence[Usm], out: Array) -> None:
+        (dtype,) = self.operator.result_dtypes
+        target = as_output(out, self.shape, dtype, self._queue)
+        span = byte_span(self.shape, target.strides, dtype.itemsize)
+        places = zip(inputs, self._spans, strict=True)
+        if any(spans_meet(x._pointer, own, target._pointer, span) for x, own in places):
+            aside = allocate(self.shape, dtype, target)
+            self.run(inputs, [aside])
+            target[...] = aside
+        else:
+            self.run(inputs, [target], target.strides)

@@ -1,0 +1,32 @@
+// A real operator, applied to both parts of complex numbers.
+#pragma once
+
+#include <dpreduce/numbers.hpp>
+#include <dpreduce/operator.hpp>
+
+namespace dpreduce {
+
+template <class Real, Operator Op>
+struct Componentwise {
+  using Input = Inputs<Complex<Real>>;
+  struct State {
+    typename Op::State re;
+    typename Op::State im;
+  };
+  static constexpr bool commutative = Op::commutative;
+
+  static State identity() { return {Op::identity(), Op::identity()}; }
+  static State load(Complex<Real> z) { return {Op::load(z.re), Op::load(z.im)}; }
+  static State combine(State a, State b) { return {Op::combine(a.re, b.re), Op::combine(a.im, b.im)}; }
+  static Complex<Real> finish(State state) { return {Op::finish(state.re), Op::finish(state.im)}; }
+
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {
+    Tile<Real, N> re, im;
+    unrolled<N>([&](int k) { re[k] = tile[k].re, im[k] = tile[k].im; });
+    const auto first = fold_tile<Op>(count, re), second = fold_tile<Op>(count, im);
+    return {{first.state, second.state}, bool(first.declined | second.declined)};
+  }
+};
+
+}  // namespace dpreduce

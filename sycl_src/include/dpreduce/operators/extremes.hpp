@@ -1,0 +1,107 @@
+// The least and the greatest element, and where they are. NaN wins, and then the first position.
+#pragma once
+
+#include <dpreduce/numbers.hpp>
+#include <dpreduce/operator.hpp>
+#include <functional>
+#include <limits>
+#include <tuple>
+
+namespace dpreduce {
+
+enum class End { least, greatest };
+
+template <class T, End Which>
+struct Extreme {
+  using Input = Inputs<T>;
+  using State = Working<T>;
+  static constexpr bool commutative = true;
+
+  static bool beats(State a, State b) { return Which == End::least ? a < b : b < a; }
+
+  static State identity() {
+    if constexpr (is_complex<T>) {
+      const auto part = Extreme<decltype(T::re), Which>::identity();
+      return {part, part};
+    } else {
+      using Limits = std::numeric_limits<State>;
+      if (Which == End::least) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+      return Limits::has_infinity ? -Limits::infinity() : Limits::min();
+    }
+  }
+  static State load(T x) { return x; }
+  static State combine(State a, State b) { return select(beats(b, a) | (b != b), b, a); }
+  static State finish(State extreme) { return extreme; }
+
+  /// One plain minimum or maximum for each element, and one test for NaN for every two.
+  template <int N>
+    requires std::is_floating_point_v<State>
+  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+    const auto element = [&](int k) { return k < count ? State(tile[k]) : identity(); };
+    const auto unordered = [&](int k) { return __builtin_isunordered(element(k), element(k + N / 2)) != 0; };
+    const State best = fold_tree<N>(element, [](State a, State b) { return beats(a, b) ? a : b; });
+    const bool has_nan = fold_tree<N / 2>(unordered, [](bool a, bool b) { return bool(a | b); });
+    return {has_nan ? std::numeric_limits<State>::quiet_NaN() : best};
+  }
+};
+
+template <class T>
+struct BothExtremes {
+  using Least = Extreme<T, End::least>;
+  using Greatest = Extreme<T, End::greatest>;
+
+  using Input = Inputs<T>;
+  struct State {
+    Working<T> least;
+    Working<T> greatest;
+  };
+  static constexpr bool commutative = true;
+
+  static State identity() { return {Least::identity(), Greatest::identity()}; }
+  static State load(T x) { return {x, x}; }
+  static State combine(State a, State b) {
+    return {Least::combine(a.least, b.least), Greatest::combine(a.greatest, b.greatest)};
+  }
+  static auto finish(State state) { return std::tuple(state.least, state.greatest); }
+
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+    return {{fold_tile<Least>(count, tile).state, fold_tile<Greatest>(count, tile).state}};
+  }
+};
+
+template <class T, End Which>
+struct PlaceOfExtreme {
+  using Value = Extreme<T, Which>;
+
+  using Input = Inputs<Position, T>;
+  struct State {
+    Working<T> value;
+    Index position;
+  };
+  static constexpr bool commutative = true;
+
+  static State identity() { return {Value::identity(), std::numeric_limits<Index>::max()}; }
+  static State load(Index position, T x) { return {x, position}; }
+  static State combine(State a, State b) {
+    const bool take_b = outranks(b.value, a.value) | (!outranks(a.value, b.value) & (b.position < a.position));
+    return {select(take_b, b.value, a.value), take_b ? b.position : a.position};
+  }
+  static Index finish(State state) { return state.position; }
+
+  /// Finds the value first, so that only one 64-bit position is ever worked out. Positions rise.
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<Index, N>& positions, const Tile<T, N>& tile) {
+    const Working<T> best = fold_tile<Value>(count, tile).state;
+    // If a zero that fills the tile equals the best, so does an element before it.
+    int first = N - 1;
+    unrolled<N - 1>([&](int i) { first = Working<T>(tile[N - 2 - i]) == best ? N - 2 - i : first; });
+    const Index position = positions[0] + first * (positions[1] - positions[0]);
+    return {{best, count > 0 ? position : identity().position}, best != best};
+  }
+
+ private:
+  static bool outranks(Working<T> a, Working<T> b) { return Value::beats(a, b) | ((a != a) & (b == b)); }
+};
+
+}  // namespace dpreduce

@@ -1,0 +1,45 @@
+// What follows from the moments: mean, variance, standard deviation and Euclidean norm.
+#pragma once
+
+#include <dpreduce/operators/componentwise.hpp>
+#include <dpreduce/operators/moments.hpp>
+#include <dpreduce/operators/options.hpp>
+
+namespace dpreduce {
+
+enum class Statistic { mean, variance, deviation, norm };
+
+template <class T, class Real = Working<T>>
+struct Statistics : Moments<T, Real> {
+  static Real finish(const MomentsState<Real>& state, const Options& options) {
+    const auto wanted = Statistic(variant());
+    constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
+    if (wanted == Statistic::mean) return options.count == 0 ? nan : state.unscaled_mean();
+    if (wanted == Statistic::norm && state.flags()) {
+      return state.flags() & state.not_a_number ? nan : std::numeric_limits<Real>::infinity();
+    }
+    const Real square = wanted == Statistic::norm
+                            ? sycl::fma(state.count * state.mean.high, state.mean.high, state.m2.high)
+                            : state.m2.high / options.divisor.as<Real>();
+    const bool root = wanted != Statistic::variance;
+    return times_power_of_two(root ? sycl::sqrt(square) : square, state.exponent * (root ? 1 : 2));
+  }
+};
+
+/// The variance and the deviation are real; the host stores only the real part of those.
+template <class Real>
+struct ComplexStatistics : Componentwise<Real, Moments<Real>> {
+  using State = typename Componentwise<Real, Moments<Real>>::State;
+
+  static Complex<Real> finish(State state, const Options& options) {
+    const Real im = Statistics<Real>::finish(state.im, options);
+    if (Statistic(variant()) != Statistic::mean) {
+      // With their means set aside, merging the two parts adds up their squared deviations.
+      state.re.mean = state.im.mean = {};
+      state.re = Moments<Real>::combine(state.re, state.im);
+    }
+    return {Statistics<Real>::finish(state.re, options), im};
+  }
+};
+
+}  // namespace dpreduce
