@@ -45,4 +45,4 @@ add_kernels(prod all)
 add_kernels(count_nonzero all)
 add_kernels(group_norm float16 float32 float64)
 
-install(DIRECTORY sycl_src/include DESTINATION dpreduce)
+install(DIRECTORY sycl_src/include sycl_src/cmake DESTINATION dpreduce)

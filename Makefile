@@ -22,7 +22,7 @@ test-current:
 	$(CURRENT)/bin/python -m pytest $(ARGS)
 
 test-previous:
-	$(PREVIOUS)/bin/python -m pytest -p no:cacheprovider $(ARGS)
+	$(PREVIOUS)/bin/python -m pytest -p no:cacheprovider --ignore tests/cpp $(ARGS)
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
 
@@ -37,7 +37,7 @@ format: $(CURRENT)/.with-lint
 	$(BIN)/ruff format --quiet
 	$(BIN)/clang-format -i $(CXX_FILES)
 
-bench: build $(CURRENT)/.with-bench
+bench: build $(CURRENT)/.with-bench $(PREVIOUS)/.done
 	$(BIN)/python -m benchmarks $(ARGS)
 
 example: build $(CURRENT)/.with-example

@@ -8,14 +8,14 @@ import dpctl
 
 from dpreduce.__main__ import best_device
 
-from . import group_norm
+from . import group_norm, group_reduce, reductions
 
-SUITES = {"group_norm": group_norm.run}
+SUITES = {"group_norm": group_norm.run, "reductions": reductions.run, "group_reduce": group_reduce.run}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
 parser.add_argument("--match", default="", help="only cases that match this regular expression")
-parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--folder", type=Path, default=Path("build/bench"))
 arguments = parser.parse_args()
 

@@ -26,7 +26,7 @@ from . import limits, report, torch_process
 from .group_norm_peers import Case
 from .report import Target
 from .shapes import MODEL_SHAPES
-from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns
+from .timing import Rounds, Sampler, fastest, ratio, take_turns, waited
 
 
 class Result(NamedTuple):
@@ -49,10 +49,6 @@ class Result(NamedTuple):
 
     def speed_up(self, own: str, *rivals: str) -> float:
         return ratio(fastest(self.times, *rivals), self.times[own])
-
-
-def waited(queue: dpctl.SyclQueue, call: Callable[[], object]) -> Sampler:
-    return lambda: sample(lambda: (call(), queue.wait()))
 
 
 def scratch_bytes(case: Case, queue: dpctl.SyclQueue) -> int:

@@ -77,7 +77,7 @@ def _torch_calls(case: Case, device: str) -> dict[str | None, Callable[[], Any]]
 
 def sample_torch(case: Case, device: str, work: str | None) -> float:
     call, wait = _torch_calls(case, device)[work], getattr(torch, device).synchronize
-    return sample(lambda: (call(), wait()))
+    return sample(lambda: (call(), wait()), settle=True)
 
 
 def torch_error(case: Case, device: str) -> float:

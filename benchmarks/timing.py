@@ -4,23 +4,35 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 
+import dpctl
+
 Sampler = Callable[[], float]
 Rounds = dict[str, list[float]]
 
-_SAMPLE_SECONDS = 0.02
-_SLOW_SECONDS = 0.3
-_SETTLE_SECONDS = 0.015  # Thread pools spin for a while after their last task.
+_SAMPLE_SECONDS = 0.01
+_SLOW_SECONDS = 0.1
+_SETTLE_SECONDS = 0.015
 
 
-def sample(run: Callable[[], object]) -> float:
-    """The median time of back-to-back calls, after one that warms the caches."""
+def sample(run: Callable[[], object], settle: bool = False) -> float:
+    """The median time of back-to-back calls, after one that warms the caches.
+
+    `settle` is for PyTorch, whose threads spin for a while after their last task.
+    """
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < _SAMPLE_SECONDS:
+    total = 0.0
+    while len(times) < 2 or total - times[0] < _SAMPLE_SECONDS:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-    time.sleep(_SETTLE_SECONDS)
+        total += times[-1]
+    time.sleep(_SETTLE_SECONDS * settle)
     return statistics.median(times[1:])
+
+
+def waited(queue: dpctl.SyclQueue, call: Callable[[], object]) -> Sampler:
+    """Times `call` until the device has finished."""
+    return lambda: sample(lambda: (call(), queue.wait()))
 
 
 def take_turns(samplers: Mapping[str, Sampler], rounds: int) -> Rounds:

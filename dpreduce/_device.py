@@ -25,6 +25,8 @@ class Tuning(NamedTuple):
     """Sub-groups to aim at for each hardware thread, so that no thread idles at the end."""
     sub_groups: int
     """The most in one work-group."""
+    most_known_stride: int
+    """Lanes up to this far apart get a kernel built for their stride."""
     lone_items: int
     """The size of a work-group whose items do not cooperate."""
     most_alone: int
@@ -51,6 +53,7 @@ CPU_TUNING = Tuning(
     threads_per_unit=1,
     waves=4,
     sub_groups=1,
+    most_known_stride=8,
     lone_items=1024,
     most_alone=32,
     least_share=16384,
@@ -69,6 +72,7 @@ GPU_TUNING = Tuning(
     threads_per_unit=8,
     waves=2,
     sub_groups=32,
+    most_known_stride=0,
     lone_items=128,
     most_alone=16,
     least_share=512,

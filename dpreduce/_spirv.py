@@ -37,7 +37,7 @@ def specialise(module: bytes, values: Sequence[int]) -> bytes:
         if opcode == _OP_DECORATE and operands[1] == _DECORATION_SPEC_ID:
             numbers[operands[0]] = operands[2]
         elif opcode == _OP_SPEC_CONSTANT:
-            struct.pack_into("<I", result, end - 4, values[numbers[operands[1]]])
+            struct.pack_into("<i", result, end - 4, values[numbers[operands[1]]])
         elif opcode == _OP_FUNCTION:
             break
     return bytes(result)

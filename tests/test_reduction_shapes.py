@@ -76,7 +76,7 @@ def test_every_axis_subset(queue, any_plan, name, view):
 def test_many_axes_that_do_not_coalesce(queue, any_plan):
     x = put(random_data("sum", (2,) * 16, "int32"), queue)
     check("sum", x, tuple(range(0, 16, 2)))
-    check("argmax", x.T, None)
+    check("argmax", x.transpose(), None)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -66,7 +66,7 @@ def faults(job: Job) -> list[str]:
     ]
     if not re.search(rf"simd_size:\s*{LANES}\b", facts):
         found.append(f"was not built for sub-groups of {LANES}")
-    contiguous = not (job.access.strided_lanes or WITHOUT_CONTIGUOUS_LOOP.search(job.name))
+    contiguous = job.access.lane_stride == 1 and not WITHOUT_CONTIGUOUS_LOOP.search(job.name)
     wide_load = SIXTEEN_BYTE_LOAD if "complex128" in job.name else BLOCK_LOAD
     if contiguous and not wide_load.search(code):
         found.append("has no block load, nor one of 16 bytes per lane")
@@ -77,7 +77,7 @@ def jobs(modules: dict[str, bytes], devices: list[str]) -> list[Job]:
     """Each module is built twice, so that every switch, and each back end's options, has a turn."""
     variants = (
         (LANES * GPU_TUNING.sub_groups, Access(dense_outputs=True), LEVEL_ZERO_OPTIONS),
-        (LANES, Access(strided_lanes=True), OPENCL_GPU_OPTIONS),
+        (LANES, Access(lane_stride=0, variant=2), OPENCL_GPU_OPTIONS),
     )
     return [
         Job(name, module, device, *variant)

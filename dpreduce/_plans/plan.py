@@ -14,7 +14,7 @@ Arguments: TypeAlias = "int | tuple[Arguments, ...]"
 class Access(NamedTuple):
     """The switches that follow from the arrays; switches.hpp explains them."""
 
-    strided_lanes: bool = False
+    lane_stride: int = 1
     broadcast_inputs: int = 0
     dense_outputs: bool = False
     narrowed_bytes: int = 0

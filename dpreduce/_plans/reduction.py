@@ -55,7 +55,7 @@ def plan_reduction(problem: Problem, device: Device) -> Plan:
 def plan_merge(kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device) -> Plan:
     """For states that are already there, `pieces` in a row for each result of `count` elements."""
     call = ((0, 0), _options(finish, count), Divisor.of(pieces))
-    access = Access(False, 0, True, finish.narrowed_bytes, finish.keeps_states, finish.variant)
+    access = Access(0, 0, True, finish.narrowed_bytes, finish.keeps_states, finish.variant)
     kept = Table().axes([], 2)
     launch = _merge(kernels, call, kept, results, pieces, device)._replace(access=access)
     return Plan((launch,), results * pieces * kernels.state_bytes, table=())
@@ -135,15 +135,26 @@ class _Planner:
             self.reduced.sort(key=lambda axis: axis.size)
         return self._by_rows()
 
+    def _common_stride(self, axis: Axis) -> int:
+        """The stride of every input array that is not broadcast along `axis`; zero if they differ."""
+        lead = axis.strides[self.lead]
+        return lead if all(s in (0, lead) for s in axis.input_strides[self.first_array :]) else 0
+
     def _is_contiguous(self, axis: Axis) -> bool:
-        strides = axis.input_strides[self.first_array :]
-        return axis.strides[self.lead] == 1 and all(stride in (0, 1) for stride in strides)
+        return self._common_stride(axis) == 1
 
     def _rows_touch(self) -> bool:
         """Whether several rows may be read as one long line."""
-        column = self.kept[-1]
-        next_row = tuple(stride * column.size for stride in column.input_strides)
-        return self.kernels.commutative and self.reduced[-1].input_strides == next_row
+        column, arrays = self.kept[-1], slice(self.first_array, -1)
+        next_row = tuple(stride * column.size for stride in column.strides[arrays])
+        return self.kernels.commutative and self.reduced[-1].strides[arrays] == next_row
+
+    def _rows_are_packed(self) -> bool:
+        """Whether each result has one contiguous run, right after that of the result before."""
+        run = self.reduced[-1]
+        single = len(self.kept) == len(self.reduced) == 1
+        contiguous = all(stride == 1 for stride in run.input_strides[self.first_array :])
+        return single and contiguous and self._common_stride(self.kept[0]) == run.size
 
     def _call(self, pieces: int) -> Arguments:
         return (self.origin, _options(self.problem.finish, self.count), Divisor.of(pieces))
@@ -157,10 +168,12 @@ class _Planner:
         sizes = tuple(axis.size for axis in self.kept)
         in_order = tuple(axis.strides[-1] for axis in self.kept) == c_strides(sizes, range(len(sizes)))
         dense = self.results == 1 or (in_order and self.origin[-1] == 0)
-        strided = lanes is not None and not self._is_contiguous(lanes)
-        strides = () if lanes is None or strided else lanes.input_strides
-        broadcast = sum(1 << i for i, stride in enumerate(strides) if stride == 0 and i >= self.first_array)
-        return Access(strided, broadcast, dense, finish.narrowed_bytes, finish.keeps_states, finish.variant)
+        stride = 0 if lanes is None else self._common_stride(lanes)
+        if stride != 1 and abs(stride) > self.device.tuning.most_known_stride:
+            stride = 0
+        strides = lanes.input_strides if lanes and stride else ()
+        broadcast = sum(1 << i for i, s in enumerate(strides) if s == 0 and i >= self.first_array)
+        return Access(stride, broadcast, dense, finish.narrowed_bytes, finish.keeps_states, finish.variant)
 
     def _by_rows(self) -> tuple[Launch, int]:
         grid = plan_rows(self.results, self.count, self.device)
@@ -205,4 +218,5 @@ class _Planner:
         kept = self.table.axes(self.kept, self.width)
         arguments = (self._call(1), kept, self._runs(), self.results)
         launch = one_item_each(self.kernels.name("items"), self.results, self.device, arguments)
-        return launch._replace(access=self._access()), 1
+        lanes = self.kept[0] if self._rows_are_packed() else None
+        return launch._replace(access=self._access(lanes)), 1

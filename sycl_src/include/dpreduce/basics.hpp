@@ -28,15 +28,6 @@ struct Tile {
   const T& operator[](int k) const { return values[k]; }
 };
 
-/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which
-/// would leave an array that `body` indexes in memory instead of registers.
-template <int N, class Body>
-void unrolled(Body body) {
-  [&]<int... k>(std::integer_sequence<int, k...>) {
-    (body(k), ...);
-  }(std::make_integer_sequence<int, N>());
-}
-
 /// `choice ? a : b` word by word, which stays a select where a struct's would become a branch.
 template <class T>
 T select(bool choice, const T& a, const T& b) {

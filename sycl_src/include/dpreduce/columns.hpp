@@ -1,6 +1,7 @@
 // Reduction across the axis that is contiguous in memory: each lane has a column.
 #pragma once
 
+#include <dpreduce/arithmetic.hpp>
 #include <dpreduce/stretch.hpp>
 #include <dpreduce/work_group/slots.hpp>
 
@@ -65,9 +66,11 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
 /// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
 template <Operator Op>
 void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
-                const StepOf<Op>& line_step, const Slots<typename Op::State>& slots) {
+                const StepOf<Op>& row_step, const Slots<typename Op::State>& slots) {
+  const StepOf<Op> line_step = row_step * panel.shape.rows_per_line.value;
   const Lines all_lines(panel, rows);
   const int line_width = panel.line_width();
+  const float inverse_width = quick_divide(1.0f, float(panel.width));
   const int bands = panel.shape.bands;
   const int band = sub_group_number() % bands;
   const int first_strip = sub_group_number() / bands * lanes;
@@ -94,8 +97,11 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, cons
           });
 
       const int column = strip + this_lane();
+      // Addresses run on from one row of a line into the next by themselves; positions do not.
+      const int row_in_line = (column + 0.5f) * inverse_width;
+      const auto start = top.advanced(column_step, strip).with_position_advanced(row_step, row_in_line);
       const auto stretch = Stretch<Op, Lanes::on_columns>{
-          top.advanced(column_step, strip), column_step, line_step,
+          start, column_step, line_step,
           depth(column), depth(strip + lanes - 1), depth(strip)}.fold();
       const int slot = band * line_width + column;
       if (column < line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));

@@ -59,6 +59,12 @@ struct Cursor<Inputs<T...>> {
                  [](auto... moved) { return Cursor{{moved...}}; });
   }
 
+  Cursor with_position_advanced(const Step<count>& step, Index times) const {
+    Cursor moved = *this;
+    if constexpr (count > arrays) std::get<0>(moved.addresses).value += times * step.strides[0];
+    return moved;
+  }
+
   /// Calls `use` on the results of `each(address, number)` for all inputs.
   template <class Each, class Use>
   auto visit(Each each, Use use) const {

@@ -73,9 +73,9 @@ struct Stretch {
 
   template <int N>
   void add_whole_tiles(Progress& progress) const {
-    bool loadable = !strided_lanes();
+    bool loadable = lane_stride() != 0;
     at.for_each_array([&](auto* address, int i) {
-      loadable &= lane_step.strides[i] == 0 || can_load_whole(address, step.strides[i]);
+      loadable &= lane_step.strides[i] != 1 || can_load_whole(address, step.strides[i]);
     });
 #pragma nounroll
     while (loadable && progress.done + N <= least) {
@@ -87,16 +87,14 @@ struct Stretch {
 
   template <int N, class A>
   auto load_whole(A address, int i) const {
-    if constexpr (!std::is_pointer_v<A>) {
-      return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
-    } else if (lane_step.strides[i] == 0) {
-      return load_strided<N>(address, step.strides[i], N);
-    } else if constexpr (Arrangement == Lanes::striped) {
-      prefetch_tiles(address, prefetch_bytes());
-      return load_striped<N>(address);
-    } else {
-      return load_columns<N>(address, step.strides[i]);
+    if constexpr (std::is_pointer_v<A>) {
+      if (lane_step.strides[i] == 1 && Arrangement == Lanes::striped) {
+        prefetch_tiles(address, prefetch_bytes());
+        return load_striped<N>(address);
+      }
+      if (lane_step.strides[i] == 1) return load_columns<N>(address, step.strides[i]);
     }
+    return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
   }
 
   void add_ragged_tiles(Progress& progress) const {
@@ -122,8 +120,8 @@ typename Op::State fold_alone(const CursorOf<Op>& at, const StepOf<Op>& step, in
 /// The step between neighbouring lanes, with what the switches tell the compiler about it.
 template <Operator Op>
 StepOf<Op> known_lane_step(StepOf<Op> step) {
-  if (strided_lanes()) return step;
-  CursorOf<Op>().for_each_array([&](auto*, int i) { step.strides[i] = !is_broadcast(i); });
+  if (lane_stride() == 0) return step;
+  CursorOf<Op>().for_each_array([&](auto*, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
   return step;
 }
 

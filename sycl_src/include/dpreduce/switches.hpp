@@ -43,9 +43,9 @@ inline int block_lines() { return detail::read_switch<3, 512>(); }
 /// halved, and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
-/// Whether neighbouring lanes' elements may lie any distance apart. If not, they are neighbours in
-/// each input, or the same element in one that is broadcast.
-inline bool strided_lanes() { return detail::read_switch<5, false>(); }
+/// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;
+/// zero if only the arguments tell. A small known stride turns the CPU's gathers into shuffles.
+inline int lane_stride() { return detail::read_switch<5, 1>(); }
 inline bool is_broadcast(int input) { return detail::read_switch<6, 0>() >> input & 1; }
 
 /// Whether results lie in the outputs in the order in which the plan counts them.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <dpreduce/unrolled.hpp>
 #include <type_traits>
 
 namespace dpreduce {

@@ -65,7 +65,7 @@ struct ByColumns {
     runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
                   Range{0, call.options.count}.part(piece, piece_rows), [&](const CursorOf<Op>& at, Index size) {
                     fold_panel<Op>(panel, size, at, known_lane_step<Op>(column_step.inputs),
-                                   runs.step * shape.rows_per_line.value, slots);
+                                   runs.step, slots);
                   });
     merge_copies<Op>(item, panel, slots);
     for_each_slot(panel.width, [&](int column) {
@@ -87,6 +87,13 @@ struct ByItems {
 
   void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void*) const {
     const Index number = item.get_global_id(0);
+    if (lane_stride() != 0 && item.get_group(0) + 1 < item.get_group_range(0)) {
+      // Rows of `lane_stride()` elements, one right after another, and no idle lane.
+      StepOf<Op> along = runs.step;
+      CursorOf<Op>().for_each_array([&](auto*, int i) { along.strides[i] = 1; });
+      const auto row = arrays.inputs().advanced(known_lane_step<Op>(kept.outermost.inputs), number);
+      return arrays.finish(fold_alone<Op>(row, along, lane_stride()), number, number * kept.outermost.output);
+    }
     if (number >= results) return;
     const Offsets<Count> place = kept.locate(arrays.table, number);
     State state = Op::identity();

@@ -136,7 +136,7 @@ struct ChannelsLast {
     const Slots<typename Problem<T>::State> slots(local, task.panel.slots());
     const T* corner = problem.x + task.sample * shape.x_sample_stride + task.offset;
     clear_slots<Moments<T>>(item, task.panel, slots);
-    fold_panel<Moments<T>>(task.panel, task.rows, {corner}, {1}, {line_stride()}, slots);
+    fold_panel<Moments<T>>(task.panel, task.rows, {corner}, {1}, {channels()}, slots);
     merge_copies<Moments<T>>(item, task.panel, slots);
     return slots;
   }

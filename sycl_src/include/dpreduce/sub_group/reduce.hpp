@@ -12,12 +12,16 @@ inline constexpr std::uint32_t all_items = UINT32_MAX;
 
 namespace detail {
 
+/// Narrow fields travel together, 32 bits at a time.
 template <class T, class Shuffle>
-T shuffle_words(const T& value, Shuffle shuffle) {
-  Words<T> words = to_words(value);
-#pragma unroll
-  for (int i = 0; i < word_count<T>; ++i) words[i] = shuffle(words[i]);
-  return from_words<T>(words);
+T shuffle_words(T value, Shuffle shuffle) {
+  using Unit = std::conditional_t<(alignof(T) > 4), Word<T>, std::uint32_t>;
+  constexpr int count = (sizeof(T) + sizeof(Unit) - 1) / sizeof(Unit);
+  Unit units[count] = {};
+  __builtin_memcpy(units, &value, sizeof(T));
+  unrolled<count>([&](int i) { units[i] = shuffle(units[i]); });
+  __builtin_memcpy(static_cast<void*>(&value), units, sizeof(T));
+  return value;
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Cooperative reduction over one work-group: shuffles, one local slot per sub-group, one barrier.
 //
-// This header and those it includes need only C++17.
+// This header and those it includes need only C++17. Work-groups have one dimension: with more,
+// devices differ in how they cut them into sub-groups.
 #pragma once
 
 #include <cstddef>
@@ -37,8 +38,8 @@ class GroupScratch {
 
 namespace detail {
 
-template <int Dims, class T, class Combine>
-T reduce_through_slots(const sycl::nd_item<Dims>& item, T value, Combine combine, T* slots,
+template <class T, class Combine>
+T reduce_through_slots(const sycl::nd_item<1>& item, T value, Combine combine, T* slots,
                        std::uint32_t valid) {
   const sycl::sub_group sub_group = item.get_sub_group();
   const std::uint32_t width = sub_group.get_max_local_range()[0];
@@ -65,22 +66,22 @@ T reduce_through_slots(const sycl::nd_item<Dims>& item, T value, Combine combine
 
 }  // namespace detail
 
-/// Combines the values of the work-group's first `valid` items, in the order of their local linear
+/// Combines the values of the work-group's first `valid` items, in the order of their local
 /// ids. The leader, item 0, alone gets the result. One work-group barrier.
 ///
 /// Every item must call, with the same `valid`. The work-group may have any size. T is any
 /// trivially copyable type. `combine` must be associative; it need not commute, and never sees the
 /// value of an item that is not valid. With no valid item, the result is the leader's own value.
-template <int Dims, class T, class Combine>
-T reduce_over_group(const sycl::nd_item<Dims>& item, T value, Combine combine,
+template <class T, class Combine>
+T reduce_over_group(const sycl::nd_item<1>& item, T value, Combine combine,
                     GroupScratch<T>& scratch, std::uint32_t valid = all_items) {
   T* slots = scratch.next_slots(item.get_sub_group().get_group_linear_range());
   return detail::reduce_through_slots(item, value, combine, slots, valid);
 }
 
 /// As reduce_over_group, but every item gets the result, with the same bits. Two barriers.
-template <int Dims, class T, class Combine>
-T all_reduce_over_group(const sycl::nd_item<Dims>& item, T value, Combine combine,
+template <class T, class Combine>
+T all_reduce_over_group(const sycl::nd_item<1>& item, T value, Combine combine,
                         GroupScratch<T>& scratch, std::uint32_t valid = all_items) {
   T* slots = scratch.next_slots(item.get_sub_group().get_group_linear_range());
   value = detail::reduce_through_slots(item, value, combine, slots, valid);

@@ -15,15 +15,13 @@ class Slots {
 
   T get(int slot) const {
     Words<T> words;
-#pragma unroll
-    for (int i = 0; i < word_count<T>; ++i) words[i] = planes_[i * count_ + slot];
+    unrolled<word_count<T>>([&](int i) { words[i] = planes_[i * count_ + slot]; });
     return from_words<T>(words);
   }
 
   void set(int slot, const T& value) const {
     const Words<T> words = to_words(value);
-#pragma unroll
-    for (int i = 0; i < word_count<T>; ++i) planes_[i * count_ + slot] = words[i];
+    unrolled<word_count<T>>([&](int i) { planes_[i * count_ + slot] = words[i]; });
   }
 
  private:
