@@ -41,6 +41,9 @@ class Tuning(NamedTuple):
     """Narrower rows are joined into lines."""
     panel_slots: int
     """The most column states in local memory."""
+    mapped_columns: int
+    mapped_line_bytes: int
+    """Those two for GroupNorm, whose second pass reads local memory for every element."""
     block_lines: int
     """Lines that a sub-group reads before it turns to its next strip."""
 
@@ -59,8 +62,10 @@ CPU_TUNING = Tuning(
     least_share=16384,
     least_split_share=65536,
     least_panel_bytes=2048,
-    least_line_bytes=1024,
-    panel_slots=1024,
+    least_line_bytes=2048,
+    panel_slots=16384,
+    mapped_columns=1024,
+    mapped_line_bytes=1024,
     block_lines=16,
 )
 
@@ -80,6 +85,8 @@ GPU_TUNING = Tuning(
     least_panel_bytes=512,
     least_line_bytes=512,
     panel_slots=1024,
+    mapped_columns=1024,
+    mapped_line_bytes=512,
     block_lines=512,
 )
 

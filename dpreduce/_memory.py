@@ -95,7 +95,7 @@ class _Lease:
 
 
 def allocate_bytes(size: int, usm_type: str, queue: dpctl.SyclQueue) -> Memory:
-    keeper.release_finished()
     if size < _REUSE_FROM_BYTES:
         return _CLASSES[usm_type](size, queue=queue)
+    keeper.release_finished()
     return _CLASSES[usm_type](_Lease(pool.take(size, usm_type, queue)))

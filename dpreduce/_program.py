@@ -88,3 +88,4 @@ class Program:
             keeper.hold(event, owners)
             after = [event]
         order.add_event_pair(event, event)
+        keeper.release_finished()  # Now, while the device is busy.

@@ -101,6 +101,9 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
+    tuning = device.tuning
+    tuning = tuning._replace(least_line_bytes=tuning.mapped_line_bytes, panel_slots=tuning.mapped_columns)
+    device = device._replace(tuning=tuning)
     group_channels = problem.group_channels
     channels = problem.groups * group_channels
     sizes = (problem.dtype.itemsize, problem.state_bytes)

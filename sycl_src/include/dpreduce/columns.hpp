@@ -63,6 +63,23 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
   local_barrier(item);
 }
 
+/// While the strips of one chunk of a block are read, each asks for a contiguous part of the next.
+/// A chunk is a narrow block, or as many strips of a wide one as a tile has lines.
+template <Operator Op>
+void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
+                         const StepOf<Op>& line_step, int strip, int line_width) {
+  constexpr int request = tile_size * lanes;
+  const int chunk = line_width <= 4 * request ? line_width : request;
+  const int start = chunk == request ? strip / request * request : 0;
+  const int elements = (strip - start) * tile_size;
+  const bool last = start + chunk >= line_width;
+  const int line = (last ? block_lines() : 0) + elements / chunk;
+  const int column = (last ? 0 : start + chunk) + elements % chunk;
+  top.advanced(line_step, line).advanced(column_step, column).for_each_array([&](auto* address, int i) {
+    if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
+  });
+}
+
 /// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
 template <Operator Op>
 void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
@@ -87,15 +104,7 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, cons
                                             : 0;
     };
     for (int strip = first_strip; strip < line_width; strip += strip_step) {
-      // The strips of one block ask for the next block, in the order of memory.
-      const int next_line = block_lines() + strip * tile_size / line_width;
-      const int next_column = strip * tile_size % line_width;
-      top.advanced(line_step, next_line)
-          .advanced(column_step, next_column)
-          .for_each_array([&](auto* address, int i) {
-            if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
-          });
-
+      prefetch_next_chunk<Op>(top, column_step, line_step, strip, line_width);
       const int column = strip + this_lane();
       // Addresses run on from one row of a line into the next by themselves; positions do not.
       const int row_in_line = (column + 0.5f) * inverse_width;

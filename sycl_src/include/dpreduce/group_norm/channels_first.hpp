@@ -74,25 +74,30 @@ struct ChannelsFirst {
     Index channel_end = (channel + 1) * positions;
     ChannelMap<Real> map = map_of(channel);
     const auto next_channel = [&] { map = map_of(++channel), channel_end += positions; };
-    transform<Activation>(x, y, share, [&](Block<Real>& block, Index at, int size) {
-      if (at % (tile_size * lanes) == 0) prefetch_tiles(y + at, prefetch_bytes());
-      if (at == channel_end) next_channel();
-      if (at + size <= channel_end) {
-        unrolled<block_size>([&](int k) { block[k] = map(block[k]); });
-        return;
+    for (Index at = share.begin;; at += block_step) {
+      while (true) {
+        // Kept this bare, as any other store would stop the CPU from streaming out whole lines.
+        for (; at + block_step <= std::min(channel_end, share.end); at += block_step) {
+          transform_block<Activation>(x + at, y + at, block_step, [&](int, Real v) { return map(v); });
+        }
+        if (at != channel_end || at == share.end) break;
+        next_channel();
       }
-      unrolled<block_size>([&](int k) {
-        const Real deviation = map.deviation(block[k]);
-        block[k] = map.from_deviation(deviation);
+      if (at >= share.end) break;
+
+      const int size = at_most(share.end - at, block_step);
+      transform_block<Activation>(x + at, y + at, size, [&](int k, Real value) {
+        const Real deviation = map.deviation(value);
+        Real result = map.from_deviation(deviation);
         // Each channel that starts among these lanes takes over from there on.
         while (channel_end < at + std::min((k + 1) * lanes, size)) {
           const bool taken_over = this_lane() >= int(channel_end - (at + k * lanes));
           next_channel();
-          const Real result = map.from_deviation(deviation);
-          block[k] = taken_over ? result : block[k];
+          result = select(taken_over, map.from_deviation(deviation), result);
         }
+        return result;
       });
-    });
+    }
   }
 };
 

@@ -149,12 +149,16 @@ struct ChannelsLast {
     const Lines lines(task.panel, task.rows);
     for (Index line = sub_group_number(); line < lines.all().end; line += sub_group_count()) {
       const Index start = line * line_stride();
-      const Range columns{0, line < lines.whole ? task.panel.line_width() : lines.last_width};
-      transform<Activation>(x + start, y + start, columns, [&](Block<Real>& block, Index at, int) {
+      const int width = line < lines.whole ? task.panel.line_width() : lines.last_width;
+      const auto write = [&](Index at, int size) {
         // Past the end of a line this reads the plan's spare slots, for values that are not stored.
-        unrolled<block_size>(
-            [&](int k) { block[k] = maps.get(at + k * lanes + this_lane())(block[k]); });
-      });
+        transform_block<Activation>(x + start + at, y + start + at, size, [&](int k, Real value) {
+          return maps.get(at + k * lanes + this_lane())(value);
+        });
+      };
+      const int whole = width / block_step * block_step;
+      for (int at = 0; at < whole; at += block_step) write(at, block_step);
+      if (whole < width) write(whole, width - whole);
     }
   }
 };

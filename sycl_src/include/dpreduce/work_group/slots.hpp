@@ -15,16 +15,18 @@ class Slots {
 
   T get(int slot) const {
     Words<T> words;
-    unrolled<word_count<T>>([&](int i) { words[i] = planes_[i * count_ + slot]; });
+    unrolled<word_count<T>>([&](int i) { words[i] = plane(i)[slot]; });
     return from_words<T>(words);
   }
 
   void set(int slot, const T& value) const {
     const Words<T> words = to_words(value);
-    unrolled<word_count<T>>([&](int i) { planes_[i * count_ + slot] = words[i]; });
+    unrolled<word_count<T>>([&](int i) { plane(i)[slot] = words[i]; });
   }
 
  private:
+  Word<T>* plane(std::ptrdiff_t word) const { return planes_ + word * count_; }
+
   Word<T>* planes_;
   int count_;
 };
