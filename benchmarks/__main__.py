@@ -10,7 +10,11 @@ from dpreduce.__main__ import best_device
 
 from . import group_norm, group_reduce, reductions
 
-SUITES = {"group_norm": group_norm.run, "reductions": reductions.run, "group_reduce": group_reduce.run}
+SUITES = {
+    "group_norm": group_norm.run,
+    "reductions": reductions.run,
+    "group_reduce": group_reduce.run,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))

@@ -53,7 +53,8 @@ State reduce(const sycl::nd_item<1>& item, State own, const sycl::local_accessor
   } else {
     memory[item.get_local_id(0)] = own;
     sycl::group_barrier(group);
-    for (size_t i = 1; group.leader() && i < item.get_local_range(0); ++i) own = Op()(own, memory[i]);
+    for (size_t i = 1; group.leader() && i < item.get_local_range(0); ++i)
+      own = Op()(own, memory[i]);
     sycl::group_barrier(group);
     return own;
   }
@@ -65,7 +66,8 @@ double best_seconds(Work work) {
   for (int i = 0; i < 6; ++i) {
     const auto start = std::chrono::steady_clock::now();
     work().wait();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    best = std::min(
+        best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
 }
@@ -91,8 +93,10 @@ void time_reduce(sycl::queue& queue, const float* x, float* results, size_t item
   constexpr size_t repeats = 2000;
   const double latency = best_seconds([&] { return launch(1, repeats); }) / repeats;
   const double seconds = best_seconds([&] { return launch(elements / items, 1); });
-  std::printf(R"({"operator": "%s", "items": %zu, "method": "%s", "seconds": %g, "latency": %g, "result": %g})" "\n",
-              Op::name, items, method_names[int(How)], seconds, latency, results[1]);
+  std::printf(
+      R"({"operator": "%s", "items": %zu, "method": "%s", "seconds": %g, "latency": %g, "result": %g})"
+      "\n",
+      Op::name, items, method_names[int(How)], seconds, latency, results[1]);
 }
 
 /// The variance of everything. Each of a few sub-groups takes a long run, as on the CPU device.
@@ -104,22 +108,25 @@ void time_moments(sycl::queue& queue, const float* x, double exact) {
   const size_t per_lane = elements / (groups * lanes) / dpreduce::tile_size * dpreduce::tile_size;
   auto* states = sycl::malloc_shared<Moments::State>(groups * lanes, queue);
   const double seconds = best_seconds([&] {
-    return queue.parallel_for(sycl::nd_range<1>(groups * lanes, lanes), [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(lanes)]] {
-      const float* own = x + item.get_group(0) * per_lane * lanes + item.get_local_id(0);
-      Moments::State state{};
-      for (size_t i = 0; i < per_lane; i += Tiled ? dpreduce::tile_size : 1) {
-        if constexpr (Tiled) {
-          dpreduce::Tile<float> tile;
-          dpreduce::unrolled<dpreduce::tile_size>([&](int k) { tile[k] = own[(i + k) * lanes]; });
-          state = Moments::combine(state, Moments::fold(dpreduce::tile_size, tile).state);
-        } else {
-          const float delta = own[i * lanes] - state.mean.high;
-          state.mean.high += delta / ++state.count;
-          state.m2.high += delta * (own[i * lanes] - state.mean.high);
-        }
-      }
-      states[item.get_global_id(0)] = state;
-    });
+    return queue.parallel_for(
+        sycl::nd_range<1>(groups * lanes, lanes),
+        [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(lanes)]] {
+          const float* own = x + item.get_group(0) * per_lane * lanes + item.get_local_id(0);
+          Moments::State state{};
+          for (size_t i = 0; i < per_lane; i += Tiled ? dpreduce::tile_size : 1) {
+            if constexpr (Tiled) {
+              dpreduce::Tile<float> tile;
+              dpreduce::unrolled<dpreduce::tile_size>(
+                  [&](int k) { tile[k] = own[(i + k) * lanes]; });
+              state = Moments::combine(state, Moments::fold(dpreduce::tile_size, tile).state);
+            } else {
+              const float delta = own[i * lanes] - state.mean.high;
+              state.mean.high += delta / ++state.count;
+              state.m2.high += delta * (own[i * lanes] - state.mean.high);
+            }
+          }
+          states[item.get_global_id(0)] = state;
+        });
   });
   double mean = 0, variance = 0;
   const auto mean_of = [&](size_t i) { return double(states[i].mean.high) + states[i].mean.low; };
@@ -127,7 +134,8 @@ void time_moments(sycl::queue& queue, const float* x, double exact) {
   for (size_t i = 0; i < groups * lanes; ++i) {
     variance += (states[i].m2.high / per_lane + std::pow(mean_of(i) - mean, 2)) / (groups * lanes);
   }
-  std::printf(R"({"update": "%s", "mean": %.3g, "seconds": %g, "error": %g})" "\n",
+  std::printf(R"({"update": "%s", "mean": %.3g, "seconds": %g, "error": %g})"
+              "\n",
               Tiled ? "tiled" : "textbook", mean, seconds, std::abs(variance / exact - 1));
   sycl::free(states, queue);
 }

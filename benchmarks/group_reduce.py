@@ -20,7 +20,9 @@ _DPCTL_HEADERS = ".venv-previous/lib/*/site-packages/dpctl/tensor/libtensor/incl
 def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
     (headers,) = Path(__file__).parents[1].glob(_DPCTL_HEADERS)
     program = folder.resolve() / "group_reduce"
-    sycl_program.build(Path(__file__).with_suffix(".cpp"), program, "-std=c++20", f"-isystem{headers}")
+    sycl_program.build(
+        Path(__file__).with_suffix(".cpp"), program, "-std=c++20", f"-isystem{headers}"
+    )
     finished = sycl_program.run(program)
     finished.check_returncode()
     lines = [json.loads(line) for line in finished.stdout.splitlines()]
@@ -31,7 +33,10 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
             cases[f"{line['operator']}, {line['items']} items"][line["method"]] = line
     rows = []
     for case, methods in cases.items():
-        if not all(math.isclose(m["result"], methods["dpctl"]["result"], rel_tol=1e-4) for m in methods.values()):
+        if not all(
+            math.isclose(m["result"], methods["dpctl"]["result"], rel_tol=1e-4)
+            for m in methods.values()
+        ):
             raise SystemExit(f"the methods disagree on {case}: {methods}")
         rows.append(
             {"case": case}
@@ -40,7 +45,9 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
         )
     targets = [
         report.Target(
-            f"{what}: dpctl / all items", 2, {c: m["dpctl"][key] / m["all items"][key] for c, m in cases.items()}
+            f"{what}: dpctl / all items",
+            2,
+            {c: m["dpctl"][key] / m["all items"][key] for c, m in cases.items()},
         )
         for what, key in (("throughput", "seconds"), ("latency", "latency"))
     ]

@@ -24,9 +24,8 @@ struct Share {
   }
 };
 
-DPREDUCE_KERNEL(plain_copy, Share, (const int* from, int* to), {
-  arguments.for_each([&](int, Index i) { to[i] = from[i]; });
-})
+DPREDUCE_KERNEL(plain_copy, Share, (const int* from, int* to),
+                { arguments.for_each([&](int, Index i) { to[i] = from[i]; }); })
 
 DPREDUCE_KERNEL(plain_read, Share, (const unsigned* from, unsigned* to), {
   unsigned sums[8] = {};

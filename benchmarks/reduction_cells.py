@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 import dpreduce as dr
 
 AT_MEMORY_SPEED = ("sum", "min", "max", "minmax", "argmin", "argmax", "mean", "var", "moments")
-OPERATIONS = (*AT_MEMORY_SPEED, "std", "prod", "logsumexp", "reduce_hypot", "any", "all", "count_nonzero")
+OPERATIONS = (
+    *AT_MEMORY_SPEED,
+    "std",
+    "prod",
+    "logsumexp",
+    "reduce_hypot",
+    "any",
+    "all",
+    "count_nonzero",
+)
 WIDE_REALS = ("float32", "float64", "int32", "int64")
 STREAMING = ("whole", "long rows", "columns")
 PATTERNS = (*STREAMING, "short rows", "narrow columns", "middle axis", "strided")
@@ -46,7 +55,7 @@ class Cell(NamedTuple):
 
 
 def cells() -> list[Cell]:
-    """Every pair of operation, pattern, size and dtype is met; the full product would take hours."""
+    """A cross-section of operations, patterns, sizes and dtypes; all of it would take hours."""
     distinct = ("sum", "min", "argmax", "var", "logsumexp", "count_nonzero")
     others = ("float64", "int32", "int64", "float16", "int8", "complex64")
     chosen = {

@@ -94,7 +94,9 @@ def floating_dtype(dtype: np.dtype, has_float64: bool) -> np.dtype:
     return dtype if dtype.kind in "fc" else FLOAT64 if has_float64 else FLOAT32
 
 
-def _floating_kernels(request: Request, operation: str, fields: int) -> tuple[Kernels, np.dtype, np.dtype]:
+def _floating_kernels(
+    request: Request, operation: str, fields: int
+) -> tuple[Kernels, np.dtype, np.dtype]:
     """The kernels, the dtype that they compute in, and that of the result."""
     if request.dtype.kind == "c" and request.name in ("logsumexp", "reduce_hypot"):
         raise TypeError(f"{request.name} takes real numbers, and x is {request.dtype}")

@@ -18,7 +18,7 @@ class Tuning(NamedTuple):
     prefetch_from_bytes: int
     """Smaller inputs are likely in cache, where prefetching only costs."""
     few_registers: bool
-    """Whether to halve large tiles, and give each team a single task."""
+    """Whether to use small tiles, and give each team a single task."""
     threads_per_unit: int
     """Sub-groups that one compute unit runs at a time."""
     waves: int

@@ -44,7 +44,9 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
     own_queue = dpctl.SyclQueue(queue.sycl_context, queue.sycl_device)  # Waits for no other work.
     answers = MemoryUSMDevice(4 * LANES, queue=own_queue)
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
-    _launcher.Launch(kernel, 1, LANES, pack(launch.arguments), 8).submit(own_queue, pointers, []).wait()
+    _launcher.Launch(kernel, 1, LANES, pack(launch.arguments), 8).submit(
+        own_queue, pointers, []
+    ).wait()
     partners = answers.copy_to_host().view("i4").tolist()
     if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
         raise RuntimeError(

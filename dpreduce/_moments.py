@@ -26,7 +26,9 @@ def _merger(
     name: str, dtype: np.dtype, correction: float, queue: dpctl.SyclQueue, *sizes: int
 ) -> tuple[Operator, Program]:
     operator = BUILTINS[name](Request(name, dtype, True, correction))
-    return operator, Program(queue, functools.partial(plan_merge, operator.kernels, operator.finish, *sizes))
+    return operator, Program(
+        queue, functools.partial(plan_merge, operator.kernels, operator.finish, *sizes)
+    )
 
 
 def _allocate_states(shape: tuple[int, ...], operator: Operator, beside: Usm) -> Usm:
@@ -65,7 +67,9 @@ class Moments:
         if other._dtype != self._dtype:
             raise TypeError(f"other has dtype {other._dtype}, and these moments have {self._dtype}")
         if other._shape != self._shape:
-            raise ValueError(f"other has shape {other._shape}, and these moments have {self._shape}")
+            raise ValueError(
+                f"other has shape {other._shape}, and these moments have {self._shape}"
+            )
         own = as_usm(self._states, "self")
         pairs = allocate((*self._shape, 2, *own.shape[-2:]), own.dtype, own)
         # The first side's sums keep their low parts, so the larger side goes there.
@@ -90,14 +94,16 @@ class Moments:
     def _finish(self, name: str, correction: float) -> Array:
         states = as_usm(self._states, "self")
         sizes = (math.prod(self._shape) or 1, 1, self.count)
-        operator, program = _merger(name, self._dtype, as_correction(correction), states.sycl_queue, *sizes)
+        operator, program = _merger(
+            name, self._dtype, as_correction(correction), states.sycl_queue, *sizes
+        )
         result = allocate(self._shape, operator.result_dtypes[0], states)
         if result.size:
             _launch(program, states, result)
         return in_class_of(self._states, result)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain lists and numbers, so that a pickle outlasts changes to the kernels and to NumPy."""
+        """Plain bytes and numbers, so that a pickle outlasts changes to kernels and to NumPy."""
         usm = as_usm(self._states, "self")
         words = tensor.asnumpy(usm)
         fields = dict(zip(_FIELDS, np.moveaxis(words, -1, 0), strict=True))
@@ -133,7 +139,9 @@ def _launch(program: Program, states: Usm, result: Usm) -> None:
 def moments(x: Array, axis: Axis = None, *, keepdims: bool = False) -> Moments:
     """The count, mean and variance along `axis`, from one pass over x."""
     usm = as_usm(x, "x")
-    call = prepare("moments", usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, None)
+    call = prepare(
+        "moments", usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, None
+    )
     states = _allocate_states(call.shape, call.operator, usm)
     call.run((usm,), (states,))
     dtype = floating_dtype(usm.dtype, states.itemsize == 8)

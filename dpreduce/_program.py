@@ -45,7 +45,13 @@ class Program:
         while True:
             plan = planner(device)
             kernels = [
-                load_kernel(queue, launch, switches(launch.work_group_size, plan.input_bytes, launch.access, device.tuning))
+                load_kernel(
+                    queue,
+                    launch,
+                    switches(
+                        launch.work_group_size, plan.input_bytes, launch.access, device.tuning
+                    ),
+                )
                 for launch in plan.launches
             ]
             # A kernel's own limit can be below its device's, and is known only once it is built.

@@ -46,7 +46,9 @@ def reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
 
 
 def _broadcast(view: View, shape: Shape) -> Shape:
-    own = (0 if size == 1 else stride for size, stride in zip(view.shape, view.strides, strict=True))
+    own = (
+        0 if size == 1 else stride for size, stride in zip(view.shape, view.strides, strict=True)
+    )
     return (0,) * (len(shape) - len(view.shape)) + tuple(own)
 
 
@@ -65,7 +67,9 @@ class Call:
         axes = reduced_axes(axis, len(shape))
         self.count = math.prod(shape[i] for i in axes)
         if operator.needs_elements and self.count == 0:
-            raise ValueError(f"{operator.name} of no elements: x has shape {shape}, and axis is {axis}")
+            raise ValueError(
+                f"{operator.name} of no elements: x has shape {shape}, and axis is {axis}"
+            )
         kept = [i for i in range(len(shape)) if i not in axes]
         self._result_axes = range(len(shape)) if keepdims else kept
         self.shape = tuple(1 if i in axes else shape[i] for i in self._result_axes)
@@ -96,7 +100,9 @@ class Call:
             return in_class_of(original, outputs[0])
         return tuple(in_class_of(original, output) for output in outputs)
 
-    def run(self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None) -> None:
+    def run(
+        self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None
+    ) -> None:
         """The outputs have these strides, or else are C-contiguous."""
         if 0 in self.shape:
             return
@@ -110,7 +116,9 @@ class Call:
             given = dict(zip(self._result_axes, strides, strict=True))
             every = (0 if i in problem.axes else given[i] for i in range(len(problem.shape)))
             problem = problem._replace(output_strides=tuple(every))
-        program = self._programs[strides] = Program(self._queue, functools.partial(plan_reduction, problem))
+        program = self._programs[strides] = Program(
+            self._queue, functools.partial(plan_reduction, problem)
+        )
         return program
 
     def _run_into(self, inputs: Sequence[Usm], out: Array) -> None:

@@ -81,7 +81,7 @@ def sum(
     keepdims: bool = False,
     out: Array | None = None,
 ) -> Array:
-    """The sum, of elements cast to `dtype`. Integers give 64 bits by default, and wrap around."""
+    """The sum, of elements cast to `dtype`. Integers give 64 bits by default, and wrap."""
     return _total("sum", x, axis, dtype, keepdims, out)
 
 
@@ -93,7 +93,7 @@ def prod(
     keepdims: bool = False,
     out: Array | None = None,
 ) -> Array:
-    """The product, of elements cast to `dtype`. Integers give 64 bits by default, and wrap around."""
+    """The product, of elements cast to `dtype`. Integers give 64 bits by default, and wrap."""
     return _total("prod", x, axis, dtype, keepdims, out)
 
 
@@ -113,12 +113,16 @@ def max(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | Non
     return _reduce("max", x, axis, keepdims, out)
 
 
-def argmin(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+def argmin(
+    x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None
+) -> Array:
     """Where the first least element or NaN is, counted in C order through the reduced axes."""
     return _reduce("argmin", x, axis, keepdims, out)
 
 
-def argmax(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+def argmax(
+    x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None
+) -> Array:
     """Where the first greatest element or NaN is, counted in C order through the reduced axes."""
     return _reduce("argmax", x, axis, keepdims, out)
 
@@ -128,12 +132,26 @@ def mean(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | No
     return _reduce("mean", x, axis, keepdims, out)
 
 
-def var(x: Array, axis: Axis = None, *, correction: float = 0, keepdims: bool = False, out: Array | None = None) -> Array:
+def var(
+    x: Array,
+    axis: Axis = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Array:
     """The sum of squared deviations over (count - correction); NaN unless that is positive."""
     return _reduce("var", x, axis, keepdims, out, as_correction(correction))
 
 
-def std(x: Array, axis: Axis = None, *, correction: float = 0, keepdims: bool = False, out: Array | None = None) -> Array:
+def std(
+    x: Array,
+    axis: Axis = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    out: Array | None = None,
+) -> Array:
     """The square root of `var`, also where the variance itself would overflow."""
     return _reduce("std", x, axis, keepdims, out, as_correction(correction))
 
@@ -148,16 +166,22 @@ def all(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | Non
     return _reduce("all", x, axis, keepdims, out)
 
 
-def count_nonzero(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+def count_nonzero(
+    x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None
+) -> Array:
     """How many elements are not zero."""
     return _reduce("count_nonzero", x, axis, keepdims, out)
 
 
-def logsumexp(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+def logsumexp(
+    x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None
+) -> Array:
     """log(sum(exp(x))), without overflow."""
     return _reduce("logsumexp", x, axis, keepdims, out)
 
 
-def reduce_hypot(x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+def reduce_hypot(
+    x: Array, axis: Axis = None, *, keepdims: bool = False, out: Array | None = None
+) -> Array:
     """sqrt(sum(x * x)), without overflow or underflow."""
     return _reduce("reduce_hypot", x, axis, keepdims, out)

@@ -14,7 +14,13 @@ GPUS = {
 }
 
 # Low thresholds, so that small arrays get the plans that large ones get on real devices.
-_EAGER = {"least_share": 32, "least_split_share": 16, "least_panel_bytes": 64, "panel_slots": 160, "mapped_columns": 160}
+_EAGER = {
+    "least_share": 32,
+    "least_split_share": 16,
+    "least_panel_bytes": 64,
+    "panel_slots": 160,
+    "mapped_columns": 160,
+}
 MINIATURES = {
     "small gpu": Device(2, 80, 64 << 10, True, GPU_TUNING._replace(block_lines=32, **_EAGER)),
     "small cpu": Device(

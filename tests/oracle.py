@@ -44,7 +44,9 @@ def random_data(name, shape, dtype, seed=0):
 def _arg(function, x, axes, keepdims):
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     rows = x.transpose(*kept, *axes)
-    places = function(rows.reshape(*rows.shape[: len(kept)], np.prod(rows.shape[len(kept) :], dtype=int)), -1)
+    places = function(
+        rows.reshape(*rows.shape[: len(kept)], np.prod(rows.shape[len(kept) :], dtype=int)), -1
+    )
     return np.expand_dims(places, axes) if keepdims else places
 
 
@@ -82,10 +84,16 @@ def expected(name, x, axis=None, keepdims=False, has_float64=True, correction=0)
         allowed = unit * result
     else:
         wide = x.astype(dtype).astype(wide.dtype)  # Integers are cast first.
-        result = getattr(np, name)(wide - np.mean(wide, where["axis"], keepdims=True), ddof=correction, **where)
+        result = getattr(np, name)(
+            wide - np.mean(wide, where["axis"], keepdims=True), ddof=correction, **where
+        )
         dtype, allowed = np.finfo(dtype).dtype, 10 * unit * result
     last_place = np.spacing(np.abs(result).astype(np.finfo(dtype).dtype))
-    return result, dtype, np.nan_to_num(allowed + last_place / 2 + np.finfo(dtype).smallest_subnormal)
+    return (
+        result,
+        dtype,
+        np.nan_to_num(allowed + last_place / 2 + np.finfo(dtype).smallest_subnormal),
+    )
 
 
 def assert_matches(found, name, x, *arguments, **options):

@@ -34,7 +34,11 @@ def test_a_bad_out_is_left_untouched(queue, name):
     for out, error, message in [
         (put(np.ones(2), queue, dtype), ValueError, "out must have shape"),
         (put(np.ones(3), queue, "i2"), TypeError, "out must have dtype"),
-        (put(np.ones(3), dpctl.SyclQueue(queue.sycl_device), dtype), ExecutionPlacementError, "out"),
+        (
+            put(np.ones(3), dpctl.SyclQueue(queue.sycl_device), dtype),
+            ExecutionPlacementError,
+            "out",
+        ),
         (read_only, ValueError, "read-only"),
     ]:
         with pytest.raises(error, match=message):

@@ -1,7 +1,6 @@
 """Every built-in kernel runs, and agrees with NumPy."""
 
 import itertools
-import os
 import subprocess
 from unittest import mock
 
@@ -15,7 +14,7 @@ from dpreduce._builtins import BUILTINS, Request, totals_directly
 from dpreduce._loader import MODULES
 
 from .arrays import put
-from .devices import GPUS, MINIATURES, planning_for
+from .devices import MINIATURES, planning_for
 from .oracle import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
 
 PAIRS = [pair for pair in itertools.product(FUNCTIONS, DTYPES) if takes(*pair)]
@@ -37,7 +36,9 @@ def test_every_kernel(queue, name, dtype):
         assert any(f"_{pattern}_" in kernel for kernel in kernels)
 
 
-@pytest.mark.parametrize(("name", "dtype"), [p for p in PAIRS if p[1] not in ("float64", "complex128")])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [p for p in PAIRS if p[1] not in ("float64", "complex128")]
+)
 def test_every_kernel_as_on_a_gpu_without_float64(queue, name, dtype):
     with planning_for(MINIATURES["small gpu"]._replace(has_float64=False)):
         kernels = check_every_pattern(queue, name, dtype, has_float64=False)
@@ -87,7 +88,9 @@ def test_the_host_knows_the_size_of_every_state(tmp_path):
         lines += [f"#define VARIANT {variant}", '#include "extremes.cpp"', "#undef VARIANT"]
     for kernels in {op.kernels for op in every_operator()}:
         for name in (kernels.name("rows"), kernels.name("merge")):
-            lines.append(f"static_assert(sizeof({name}_arguments::State) == {kernels.state_bytes});")
+            lines.append(
+                f"static_assert(sizeof({name}_arguments::State) == {kernels.state_bytes});"
+            )
     source = tmp_path / "sizes.cpp"
     source.write_text("\n".join(lines))
     options = ["-std=c++20", "-fsycl", "-fsycl-device-only", "-fsyntax-only", "-w"]

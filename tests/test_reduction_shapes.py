@@ -43,7 +43,9 @@ def test_any_view_on_any_plan(queue, device, name, dtype, data, shape, keepdims)
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)
-@given(data=st.data(), shape=shapes(150_000), offsets=st.tuples(st.integers(0, 9), st.integers(0, 9)))
+@given(
+    data=st.data(), shape=shapes(150_000), offsets=st.tuples(st.integers(0, 9), st.integers(0, 9))
+)
 def test_every_plan_stays_inside_its_arrays(queue, device, data, shape, offsets):
     host, axis = random_data("sum", shape, "float16"), axes_of(data.draw, len(shape))
     source = Guarded(host, queue, offsets[0], np.nan)

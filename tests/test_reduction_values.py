@@ -9,7 +9,7 @@ import pytest
 import dpreduce as dr
 
 from .arrays import get, put
-from .oracle import DTYPES, FLOATING, FUNCTIONS, check, random_data
+from .oracle import DTYPES, FLOATING, check, random_data
 
 pytestmark = pytest.mark.usefixtures("any_plan")
 nan, inf = math.nan, math.inf
@@ -62,7 +62,8 @@ def test_infinities(spread, values, total):
 
 
 @pytest.mark.parametrize(
-    ("values", "expected"), [([-inf, -inf], -inf), ([inf, inf], inf), ([-inf, 3], 3), ([0, inf], inf)]
+    ("values", "expected"),
+    [([-inf, -inf], -inf), ([inf, inf], inf), ([-inf, 3], 3), ([0, inf], inf)],
 )
 def test_logsumexp_of_infinities(spread, values, expected):
     assert spread(values)[0]("logsumexp") == expected
@@ -156,7 +157,9 @@ def test_no_elements(queue):
             getattr(dr, name)(x)
 
 
-@pytest.mark.parametrize(("correction", "expected"), [(0, 1.25), (1.5, 2), (4, nan), (9, nan), (-1, 1)])
+@pytest.mark.parametrize(
+    ("correction", "expected"), [(0, 1.25), (1.5, 2), (4, nan), (9, nan), (-1, 1)]
+)
 def test_correction(queue, correction, expected):
     x = put([1, 2, 3, 4], queue, "f4")
     np.testing.assert_equal(float(dr.var(x, correction=correction)), expected)

@@ -12,7 +12,9 @@ def environment() -> dict[str, str]:
     """The dpctl wheels' driver belongs to another runtime, so the compiler's takes its place."""
     libraries = find_icpx().parents[1] / "lib"
     return os.environ | {
-        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(libraries), os.getenv("LD_LIBRARY_PATH")])),
+        "LD_LIBRARY_PATH": os.pathsep.join(
+            filter(None, [str(libraries), os.getenv("LD_LIBRARY_PATH")])
+        ),
         "OCL_ICD_FILENAMES": os.pathsep.join(map(str, libraries.glob("**/libintelocl.so"))),
     }
 

@@ -97,12 +97,16 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
     channels = problem.groups * problem.group_channels
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
     kernel = problem.kernel("tiny", problem.activation)
-    return Plan((one_item_each(kernel, rows, device, (shape, rows, *strides)),), problem.input_bytes)
+    return Plan(
+        (one_item_each(kernel, rows, device, (shape, rows, *strides)),), problem.input_bytes
+    )
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
     tuning = device.tuning
-    tuning = tuning._replace(least_line_bytes=tuning.mapped_line_bytes, panel_slots=tuning.mapped_columns)
+    tuning = tuning._replace(
+        least_line_bytes=tuning.mapped_line_bytes, panel_slots=tuning.mapped_columns
+    )
     device = device._replace(tuning=tuning)
     group_channels = problem.group_channels
     channels = problem.groups * group_channels
@@ -118,7 +122,17 @@ def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> P
     count = problem.samples * panels * windows
     piece_bytes = problem.samples * problem.groups * windows * problem.state_bytes
     most = affordable_pieces(problem.input_bytes, piece_bytes)
-    grid = plan_panels(count, problem.positions, problem.positions, width, width == channels, True, *sizes, most, device)
+    grid = plan_panels(
+        count,
+        problem.positions,
+        problem.positions,
+        width,
+        width == channels,
+        True,
+        *sizes,
+        most,
+        device,
+    )
 
     parts = grid.pieces * windows
     # A sub-group that merges one group spends four steps on shuffles; lanes that merge one each

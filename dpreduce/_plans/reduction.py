@@ -52,7 +52,9 @@ def plan_reduction(problem: Problem, device: Device) -> Plan:
     return _Planner(problem, device).plan()
 
 
-def plan_merge(kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device) -> Plan:
+def plan_merge(
+    kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device
+) -> Plan:
     """For states that are already there, `pieces` in a row for each result of `count` elements."""
     call = ((0, 0), _options(finish, count), Divisor.of(pieces))
     access = Access(0, 0, True, finish.narrowed_bytes, finish.keeps_states, finish.variant)
@@ -112,22 +114,26 @@ class _Planner:
         launches = [first]
         if pieces > 1:
             kept = self.table.axes(self.kept, self.width)
-            merge = _merge(self.kernels, self._call(pieces), kept, self.results, pieces, self.device)
+            merge = _merge(
+                self.kernels, self._call(pieces), kept, self.results, pieces, self.device
+            )
             launches.append(merge._replace(access=self._access()))
         scratch_bytes = self.results * pieces * self.kernels.state_bytes if pieces > 1 else 0
         return Plan(tuple(launches), self.input_bytes, scratch_bytes, tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:
-        """Lays the lanes along a contiguous axis if one is long enough, or else where they gather best."""
+        """Lays the lanes along a long contiguous axis, or else where they gather best."""
         run, column = self.reduced[-1], self.kept[-1]
         short = self.device.tuning.most_alone
         if self._is_contiguous(run) and run.size > short:
             return self._by_rows()
         wide = column.size >= LANES // 2
-        if self._is_contiguous(column) and (wide or self._rows_touch()):
-            if self.count > 1 and column.size * self.count >= LANES * LANES:
-                return self._by_columns()
-        if self.count <= short or (run.size <= short and self.results >= self.device.threads * LANES):
+        worth_a_panel = self.count > 1 and column.size * self.count >= LANES * LANES
+        if worth_a_panel and self._is_contiguous(column) and (wide or self._rows_touch()):
+            return self._by_columns()
+        if self.count <= short or (
+            run.size <= short and self.results >= self.device.threads * LANES
+        ):
             return self._by_items()
         if wide and 0 < column.strides[self.lead] < abs(run.strides[self.lead]):
             return self._by_columns()
@@ -136,7 +142,7 @@ class _Planner:
         return self._by_rows()
 
     def _common_stride(self, axis: Axis) -> int:
-        """The stride of every input array that is not broadcast along `axis`; zero if they differ."""
+        """The stride of all arrays that are not broadcast along `axis`; zero if they differ."""
         lead = axis.strides[self.lead]
         return lead if all(s in (0, lead) for s in axis.input_strides[self.first_array :]) else 0
 
@@ -166,14 +172,18 @@ class _Planner:
     def _access(self, lanes: Axis | None = None) -> Access:
         finish = self.problem.finish
         sizes = tuple(axis.size for axis in self.kept)
-        in_order = tuple(axis.strides[-1] for axis in self.kept) == c_strides(sizes, range(len(sizes)))
+        in_order = tuple(axis.strides[-1] for axis in self.kept) == c_strides(
+            sizes, range(len(sizes))
+        )
         dense = self.results == 1 or (in_order and self.origin[-1] == 0)
         stride = 0 if lanes is None else self._common_stride(lanes)
         if stride != 1 and abs(stride) > self.device.tuning.most_known_stride:
             stride = 0
         strides = lanes.input_strides if lanes and stride else ()
         broadcast = sum(1 << i for i, s in enumerate(strides) if s == 0 and i >= self.first_array)
-        return Access(stride, broadcast, dense, finish.narrowed_bytes, finish.keeps_states, finish.variant)
+        return Access(
+            stride, broadcast, dense, finish.narrowed_bytes, finish.keeps_states, finish.variant
+        )
 
     def _by_rows(self) -> tuple[Launch, int]:
         grid = plan_rows(self.results, self.count, self.device)

@@ -132,7 +132,9 @@ PYBIND11_MODULE(_launcher, module) {
       .def_property_readonly(
           "max_work_group_size",
           [](const Kernel& kernel) { return DPCTLKernel_GetWorkGroupSize(kernel.handle.get()); })
-      .def_property_readonly("argument_count", [](const Kernel& kernel) { return DPCTLKernel_GetNumArgs(kernel.handle.get()); })
+      .def_property_readonly(
+          "argument_count",
+          [](const Kernel& kernel) { return DPCTLKernel_GetNumArgs(kernel.handle.get()); })
       .def_property_readonly("sub_group_size", [](const Kernel& kernel) {
         return DPCTLKernel_GetCompileSubGroupSize(kernel.handle.get());
       });

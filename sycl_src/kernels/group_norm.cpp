@@ -10,13 +10,14 @@ using namespace dpreduce::group_norm;
 using T = VARIANT;
 using Real = Working<T>;
 
-#define ARRAYS (const T* x, T* y, const void* weight, const void* bias, Real* mean, Real* rstd, void* partials)
+#define ARRAYS \
+  (const T* x, T* y, const void* weight, const void* bias, Real* mean, Real* rstd, void* partials)
 
-#define GROUP_NORM_KERNEL(name, Layout, method) \
-  DPREDUCE_KERNEL(JOIN(name, VARIANT), Layout, ARRAYS, { \
-    auto* states = static_cast<Problem<T>::State*>(partials); \
+#define GROUP_NORM_KERNEL(name, Layout, method)                                        \
+  DPREDUCE_KERNEL(JOIN(name, VARIANT), Layout, ARRAYS, {                               \
+    auto* states = static_cast<Problem<T>::State*>(partials);                          \
     const Problem<T> problem{arguments.shape, x, y, weight, bias, mean, rstd, states}; \
-    arguments.method(this_item(), problem, &local[0]); \
+    arguments.method(this_item(), problem, &local[0]);                                 \
   })
 
 #define NORMALISE_KERNELS(name, Layout)                   \

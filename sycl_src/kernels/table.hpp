@@ -30,11 +30,13 @@ using complex128 = Complex<double>;
 #define POINTERS (void* x, void* first, void* second), (x, first, second)
 
 /// The kernels of an operator whose partial states another row's merge kernel takes.
-#define SHARING_MERGE(operation, types, ...) DPREDUCE_FIRST_KERNELS(operation, types, (__VA_ARGS__), POINTERS)
+#define SHARING_MERGE(operation, types, ...) \
+  DPREDUCE_FIRST_KERNELS(operation, types, (__VA_ARGS__), POINTERS)
 
 /// All kernels of an operator.
 #define KERNELS(operation, types, ...)         \
   SHARING_MERGE(operation, types, __VA_ARGS__) \
   MERGE(operation, types, __VA_ARGS__)
 
-#define MERGE(operation, types, ...) DPREDUCE_MERGE_KERNEL(operation, types, (__VA_ARGS__), POINTERS)
+#define MERGE(operation, types, ...) \
+  DPREDUCE_MERGE_KERNEL(operation, types, (__VA_ARGS__), POINTERS)

@@ -1,4 +1,5 @@
-// Checks reduce_over_group against a sequential fold, on every device, as a C++17 user would call it.
+// Checks reduce_over_group against a sequential fold, on every device, as a C++17 user would call
+// it.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -37,7 +38,9 @@ struct Padded {
   std::uint64_t sum;
   float peak;
 
-  static Padded of(uint32_t seed) { return {char(seed), std::uint64_t(seed) << 20, float(seed % 999)}; }
+  static Padded of(uint32_t seed) {
+    return {char(seed), std::uint64_t(seed) << 20, float(seed % 999)};
+  }
   Padded operator*(Padded p) const { return {first, sum + p.sum, std::max(peak, p.peak)}; }
   bool operator==(Padded p) const { return first == p.first && sum == p.sum && peak == p.peak; }
 };
@@ -53,7 +56,8 @@ bool starve_scratch = false;  // To show that the sanitizer is awake.
 
 void record(bool right, const char* what, int sub_group, size_t items, uint32_t valid) {
   ++(right ? passed : failed);
-  if (!right) std::printf("%s: sub-groups of %d, %zu items, %u valid\n", what, sub_group, items, valid);
+  if (!right)
+    std::printf("%s: sub-groups of %d, %zu items, %u valid\n", what, sub_group, items, valid);
 }
 
 /// Work-group g has g valid items, so one launch covers every count.
@@ -61,23 +65,27 @@ template <int SubGroup, class T>
 void check_every_count(sycl::queue& queue, size_t items) {
   const size_t groups = items + 2;
   T* results = sycl::malloc_shared<T>(groups * rounds * items, queue);
-  queue.submit([&](sycl::handler& handler) {
-    const size_t slots = dpreduce::GroupScratch<T>::size((items + SubGroup - 1) / SubGroup);
-    sycl::local_accessor<T> memory(starve_scratch ? slots / 2 : slots, handler);
-    const sycl::nd_range<1> range(groups * items, items);
-    handler.parallel_for(range, [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(SubGroup)]] {
-      const uint32_t group = item.get_group_linear_id(), i = item.get_local_linear_id();
-      const uint32_t valid = group > items ? dpreduce::all_items : group;
-      dpreduce::GroupScratch<T> scratch(&memory[0]);
-      for (int round = 0; round < rounds; ++round) {
-        const T own = T::of(seed_of(round, i));
-        results[(group * rounds + round) * items + i] =
-            for_all_items(round)
-                ? dpreduce::all_reduce_over_group(item, own, std::multiplies(), scratch, valid)
-                : dpreduce::reduce_over_group(item, own, std::multiplies(), scratch, valid);
-      }
-    });
-  }).wait_and_throw();
+  queue
+      .submit([&](sycl::handler& handler) {
+        const size_t slots = dpreduce::GroupScratch<T>::size((items + SubGroup - 1) / SubGroup);
+        sycl::local_accessor<T> memory(starve_scratch ? slots / 2 : slots, handler);
+        const sycl::nd_range<1> range(groups * items, items);
+        handler.parallel_for(
+            range, [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(SubGroup)]] {
+              const uint32_t group = item.get_group_linear_id(), i = item.get_local_linear_id();
+              const uint32_t valid = group > items ? dpreduce::all_items : group;
+              dpreduce::GroupScratch<T> scratch(&memory[0]);
+              for (int round = 0; round < rounds; ++round) {
+                const T own = T::of(seed_of(round, i));
+                results[(group * rounds + round) * items + i] =
+                    for_all_items(round)
+                        ? dpreduce::all_reduce_over_group(item, own, std::multiplies(), scratch,
+                                                          valid)
+                        : dpreduce::reduce_over_group(item, own, std::multiplies(), scratch, valid);
+              }
+            });
+      })
+      .wait_and_throw();
 
   for (int round = 0; round < rounds; ++round) {
     T expected = T::of(seed_of(round, 0));
@@ -96,19 +104,26 @@ void check_every_count(sycl::queue& queue, size_t items) {
 template <int SubGroup>
 void check_a_single_one(sycl::queue& queue, size_t items) {
   float* results = sycl::malloc_shared<float>(2 * items, queue);
-  queue.submit([&](sycl::handler& handler) {
-    sycl::local_accessor<float> memory(dpreduce::GroupScratch<float>::size(items / SubGroup + 1), handler);
-    const sycl::nd_range<1> range(items * items, items);
-    handler.parallel_for(range, [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(SubGroup)]] {
-      const size_t group = item.get_group(0);
-      const float own = item.get_local_id(0) == group;
-      dpreduce::GroupScratch<float> scratch(&memory[0]);
-      const float sum = dpreduce::reduce_over_group(item, own, sycl::plus<float>(), scratch);
-      const float max = dpreduce::reduce_over_group(item, own, sycl::maximum<float>(), scratch);
-      if (item.get_local_id(0) == 0) results[group] = sum, results[items + group] = max;
-    });
-  }).wait_and_throw();
-  record(size_t(std::count(results, results + 2 * items, 1.0f)) == 2 * items, "a single one", SubGroup, items, items);
+  queue
+      .submit([&](sycl::handler& handler) {
+        sycl::local_accessor<float> memory(
+            dpreduce::GroupScratch<float>::size(items / SubGroup + 1), handler);
+        const sycl::nd_range<1> range(items * items, items);
+        handler.parallel_for(
+            range, [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(SubGroup)]] {
+              const size_t group = item.get_group(0);
+              const float own = item.get_local_id(0) == group;
+              dpreduce::GroupScratch<float> scratch(&memory[0]);
+              const float sum =
+                  dpreduce::reduce_over_group(item, own, sycl::plus<float>(), scratch);
+              const float max =
+                  dpreduce::reduce_over_group(item, own, sycl::maximum<float>(), scratch);
+              if (item.get_local_id(0) == 0) results[group] = sum, results[items + group] = max;
+            });
+      })
+      .wait_and_throw();
+  record(size_t(std::count(results, results + 2 * items, 1.0f)) == 2 * items, "a single one",
+         SubGroup, items, items);
   sycl::free(results, queue);
 }
 

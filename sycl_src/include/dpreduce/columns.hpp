@@ -75,15 +75,18 @@ void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
   const bool last = start + chunk >= line_width;
   const int line = (last ? block_lines() : 0) + elements / chunk;
   const int column = (last ? 0 : start + chunk) + elements % chunk;
-  top.advanced(line_step, line).advanced(column_step, column).for_each_array([&](auto* address, int i) {
-    if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
-  });
+  top.advanced(line_step, line)
+      .advanced(column_step, column)
+      .for_each_array([&](auto* address, int i) {
+        if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
+      });
 }
 
 /// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
 template <Operator Op>
-void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, const StepOf<Op>& column_step,
-                const StepOf<Op>& row_step, const Slots<typename Op::State>& slots) {
+void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
+                const StepOf<Op>& column_step, const StepOf<Op>& row_step,
+                const Slots<typename Op::State>& slots) {
   const StepOf<Op> line_step = row_step * panel.shape.rows_per_line.value;
   const Lines all_lines(panel, rows);
   const int line_width = panel.line_width();
@@ -99,19 +102,19 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner, cons
     const int whole_lines = at_most(std::min(lines.end, all_lines.whole) - line, block_lines());
     const int with_last_line = at_most(lines.end - line, block_lines());
     const auto depth = [&](int column) {
-      return column < all_lines.last_width ? with_last_line
-             : column < line_width    ? whole_lines
-                                            : 0;
+      return column < all_lines.last_width ? with_last_line : column < line_width ? whole_lines : 0;
     };
     for (int strip = first_strip; strip < line_width; strip += strip_step) {
       prefetch_next_chunk<Op>(top, column_step, line_step, strip, line_width);
       const int column = strip + this_lane();
       // Addresses run on from one row of a line into the next by themselves; positions do not.
       const int row_in_line = (column + 0.5f) * inverse_width;
-      const auto start = top.advanced(column_step, strip).with_position_advanced(row_step, row_in_line);
-      const auto stretch = Stretch<Op, Lanes::on_columns>{
-          start, column_step, line_step,
-          depth(column), depth(strip + lanes - 1), depth(strip)}.fold();
+      const auto start =
+          top.advanced(column_step, strip).with_position_advanced(row_step, row_in_line);
+      const auto stretch =
+          Stretch<Op, Lanes::on_columns>{
+              start, column_step, line_step, depth(column), depth(strip + lanes - 1), depth(strip)}
+              .fold();
       const int slot = band * line_width + column;
       if (column < line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
     }

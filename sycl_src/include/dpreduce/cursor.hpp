@@ -37,7 +37,8 @@ template <class... T>
 struct Cursor<Inputs<T...>> {
   static constexpr int count = sizeof...(T);
   static constexpr int arrays = (!std::is_same_v<T, Position> + ...);
-  static constexpr int element_bytes = ((std::is_same_v<T, Position> ? 0 : sizeof(T)) + ...);
+  static constexpr int register_bytes =
+      ((std::is_same_v<T, Position> ? 0 : std::max<int>(sizeof(T), 4)) + ...);
 
   std::tuple<Address<T>...> addresses;
 

@@ -23,14 +23,17 @@ inline void answer_probe(int* probe) {
 /// Defines the kernel `__sycl_kernel_<name>`, whose body is the statements that end the list.
 ///
 /// The host passes the pointers of `parameters`, which is in parentheses; a probe, null but for the
-/// loader's; `arguments`, a struct of 64-bit integers; and `local` memory. The sub-group size has to
-/// be the first property, or DPC++ drops it.
-#define DPREDUCE_KERNEL(name, Arguments, parameters, ...) \
-  extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((sycl::ext::oneapi::experimental::sub_group_size<dpreduce::lanes>)) \
-      SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((sycl::ext::oneapi::experimental::nd_range_kernel<1>)) void \
-      name(DPREDUCE_UNPACK parameters, int* probe, Arguments arguments, dpreduce::LocalMemory local) { \
-    if (probe) return dpreduce::answer_probe(probe); \
-    __VA_ARGS__; \
+/// loader's; `arguments`, a struct of 64-bit integers; and `local` memory. The sub-group size has
+/// to be the first property, or DPC++ drops it.
+#define DPREDUCE_KERNEL(name, Arguments, parameters, ...)                 \
+  extern "C" SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(                           \
+      (sycl::ext::oneapi::experimental::sub_group_size<dpreduce::lanes>)) \
+      SYCL_EXT_ONEAPI_FUNCTION_PROPERTY(                                  \
+          (sycl::ext::oneapi::experimental::nd_range_kernel<1>)) void     \
+      name(DPREDUCE_UNPACK parameters, int* probe, Arguments arguments,   \
+           dpreduce::LocalMemory local) {                                 \
+    if (probe) return dpreduce::answer_probe(probe);                      \
+    __VA_ARGS__;                                                          \
   }
 
 #define DPREDUCE_UNPACK(...) __VA_ARGS__

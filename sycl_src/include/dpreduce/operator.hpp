@@ -45,9 +45,8 @@ concept Operator = requires(typename Op::State state) {
 
 /// An operator's `combine`, as the function object that reduce_over_group takes.
 template <class Op>
-inline constexpr auto combiner = [](const auto& left, const auto& right) {
-  return Op::combine(left, right);
-};
+inline constexpr auto combiner =
+    [](const auto& left, const auto& right) { return Op::combine(left, right); };
 
 /// Combines leaf(First) ... leaf(First + N - 1) in order, as a balanced tree: its branches run in
 /// parallel, and rounding errors grow with its depth only.

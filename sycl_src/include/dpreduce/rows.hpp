@@ -12,8 +12,9 @@ typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const Ste
                             Index size) {
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
-    const Stretch<Op, Lanes::striped> stretch{at.advanced(step, first), step, step * lanes,
-        lane_share(elements), elements / lanes, ceil_div(elements, lanes)};
+    const Stretch<Op, Lanes::striped> stretch{
+        at.advanced(step, first), step, step * lanes, lane_share(elements), elements / lanes,
+        ceil_div(elements, lanes)};
     state = Op::combine(state, stretch.fold());
   }
   return state;

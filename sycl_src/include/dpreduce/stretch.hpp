@@ -10,9 +10,6 @@ namespace dpreduce {
 /// that one declined tile causes.
 inline constexpr int longest_stretch = 32 * tile_size;
 
-/// Where lanes differ in their counts, each element also takes an address and a mask.
-inline constexpr int ragged_tile_size = tile_size / 2;
-
 /// How the elements of a sub-group's lanes lie to each other.
 enum class Lanes { striped, on_columns, apart };
 
@@ -31,15 +28,11 @@ struct Stretch {
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   State fold() const {
     Progress progress;
-    if constexpr (Arrangement != Lanes::apart) {
-      constexpr bool large = tile_size * CursorOf<Op>::element_bytes + 3 * sizeof(State) > 128;
-      if (large && few_registers()) {
-        add_whole_tiles<tile_size / 2>(progress);
-      } else {
-        add_whole_tiles<tile_size>(progress);
-      }
+    if (small_tile < tile_size && few_registers()) {
+      add_tiles<small_tile, std::min(small_tile, ragged_tile)>(progress);
+    } else {
+      add_tiles<tile_size, ragged_tile>(progress);
     }
-    add_ragged_tiles(progress);
 
     // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
     State state = progress.state;
@@ -53,6 +46,16 @@ struct Stretch {
   }
 
  private:
+  /// Where lanes differ in their counts, each element also takes an address and a mask.
+  static constexpr int ragged_tile = tile_size / 2;
+
+  /// What fits beside a few states in the registers of Iris Xe, as `make gpu-check` finds.
+  static constexpr int small_tile = [] {
+    constexpr int bytes = CursorOf<Op>::register_bytes;
+    if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
+    return bytes <= 8 && sizeof(State) <= 24 ? 4 : 2;
+  }();
+
   struct Progress {
     State state = Op::identity();
     bool declined = false;
@@ -69,6 +72,12 @@ struct Stretch {
 
   CursorOf<Op> own_start() const {
     return Arrangement == Lanes::apart ? at : at.advanced(lane_step, this_lane());
+  }
+
+  template <int Whole, int Ragged>
+  void add_tiles(Progress& progress) const {
+    if constexpr (Arrangement != Lanes::apart) add_whole_tiles<Whole>(progress);
+    add_ragged_tiles<Ragged>(progress);
   }
 
   template <int N>
@@ -97,12 +106,13 @@ struct Stretch {
     return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
   }
 
+  template <int N>
   void add_ragged_tiles(Progress& progress) const {
 #pragma nounroll
     while (progress.done < most) {
-      const int count = at_most(own - progress.done, ragged_tile_size);
+      const int count = at_most(own - progress.done, N);
       const auto load = [&](auto address, int i) {
-        return load_strided<ragged_tile_size>(address, step.strides[i], count);
+        return load_strided<N>(address, step.strides[i], count);
       };
       own_start().advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
         progress.add(count, tiles...);
@@ -121,7 +131,8 @@ typename Op::State fold_alone(const CursorOf<Op>& at, const StepOf<Op>& step, in
 template <Operator Op>
 StepOf<Op> known_lane_step(StepOf<Op> step) {
   if (lane_stride() == 0) return step;
-  CursorOf<Op>().for_each_array([&](auto*, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
+  CursorOf<Op>().for_each_array(
+      [&](auto*, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
   return step;
 }
 

@@ -39,8 +39,8 @@ inline int prefetch_bytes() { return detail::read_switch<2, 0>(); }
 /// Lines of a panel that a sub-group reads before it turns to its next strip.
 inline int block_lines() { return detail::read_switch<3, 512>(); }
 
-/// Whether an item has only some 64 registers, and no cache to spill to. Large tiles are then
-/// halved, and a team has a single task: the GPU compiler hoists too much out of a loop over tasks.
+/// Whether an item has only some 64 registers, and no cache to spill to. Tiles are then smaller,
+/// and some loops go, out of which the GPU compiler would hoist too much: a team has a single task.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
 /// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;

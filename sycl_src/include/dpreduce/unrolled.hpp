@@ -14,8 +14,8 @@ void call_with_each(Body body, std::integer_sequence<int, k...>) {
 
 }  // namespace detail
 
-/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which would
-/// leave an array that `body` indexes in memory instead of registers.
+/// body(0) ... body(N - 1), with no loop. Unlike `#pragma unroll` it cannot be declined, which
+/// would leave an array that `body` indexes in memory instead of registers.
 template <int N, class Body>
 void unrolled(Body body) {
   detail::call_with_each(body, std::make_integer_sequence<int, N>());

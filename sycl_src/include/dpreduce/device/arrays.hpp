@@ -27,7 +27,7 @@ template <int Count>
 struct Call {
   Offsets<Count> origin;  // The plan may walk an axis from its far end.
   Options options;
-  Divisor pieces;      // With more than one, each piece of a result leaves its state in `partials`.
+  Divisor pieces;  // With more than one, each piece of a result leaves its state in `partials`.
 };
 
 template <Operator Op>

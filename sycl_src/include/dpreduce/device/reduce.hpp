@@ -63,7 +63,8 @@ struct ByColumns {
     const Slots<State> slots(local, panel.slots());
     clear_slots<Op>(item, panel, slots);
     runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
-                  Range{0, call.options.count}.part(piece, piece_rows), [&](const CursorOf<Op>& at, Index size) {
+                  Range{0, call.options.count}.part(piece, piece_rows),
+                  [&](const CursorOf<Op>& at, Index size) {
                     fold_panel<Op>(panel, size, at, known_lane_step<Op>(column_step.inputs),
                                    runs.step, slots);
                   });
@@ -92,7 +93,8 @@ struct ByItems {
       StepOf<Op> along = runs.step;
       CursorOf<Op>().for_each_array([&](auto*, int i) { along.strides[i] = 1; });
       const auto row = arrays.inputs().advanced(known_lane_step<Op>(kept.outermost.inputs), number);
-      return arrays.finish(fold_alone<Op>(row, along, lane_stride()), number, number * kept.outermost.output);
+      return arrays.finish(fold_alone<Op>(row, along, lane_stride()), number,
+                           number * kept.outermost.output);
     }
     if (number >= results) return;
     const Offsets<Count> place = kept.locate(arrays.table, number);
@@ -133,8 +135,9 @@ struct Merge {
     }
     if (!alone) {
       GroupScratch<State> scratch(static_cast<State*>(local));
-      state = lone_sub_group() ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>)
-                               : dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
+      state = lone_sub_group()
+                  ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>)
+                  : dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
     }
     if (rank == 0 && number < results) {
       arrays.finish(state, number, kept.locate(arrays.table, number).output);

@@ -78,7 +78,8 @@ struct ChannelsFirst {
       while (true) {
         // Kept this bare, as any other store would stop the CPU from streaming out whole lines.
         for (; at + block_step <= std::min(channel_end, share.end); at += block_step) {
-          transform_block<Activation>(x + at, y + at, block_step, [&](int, Real v) { return map(v); });
+          transform_block<Activation>(x + at, y + at, block_step,
+                                      [&](int, Real v) { return map(v); });
         }
         if (at != channel_end || at == share.end) break;
         next_channel();

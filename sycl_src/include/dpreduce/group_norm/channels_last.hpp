@@ -109,7 +109,7 @@ struct ChannelsLast {
     const Range rows = Range{0, shape.positions.value}.part(piece, piece_rows);
     const Index first_channel = groups.begin * shape.group_channels.value + columns.begin;
     return {Panel(panel_shape, groups.size() * columns.size()),
- rows.size(),
+            rows.size(),
             sample,
             rows.begin * channels() + first_channel,
             sample * shape.groups.value + groups.begin,
@@ -122,7 +122,8 @@ struct ChannelsLast {
   /// Calls `work(group, team)` on each of the panel's groups.
   template <class Work>
   void for_each_group(const Task& task, Work work) const {
-    if (lane_per_group) return for_each_slot(task.groups, [&](int group) { work(group, Team<1>()); });
+    if (lane_per_group)
+      return for_each_slot(task.groups, [&](int group) { work(group, Team<1>()); });
     for (int group = sub_group_number(); group < task.groups; group += sub_group_count()) {
       work(group, Team<lanes>());
     }
@@ -156,9 +157,9 @@ struct ChannelsLast {
           return maps.get(at + k * lanes + this_lane())(value);
         });
       };
-      const int whole = width / block_step * block_step;
+      const int whole = few_registers() ? 0 : width / block_step * block_step;
       for (int at = 0; at < whole; at += block_step) write(at, block_step);
-      if (whole < width) write(whole, width - whole);
+      for (int at = whole; at < width; at += block_step) write(at, at_most(width - at, block_step));
     }
   }
 };

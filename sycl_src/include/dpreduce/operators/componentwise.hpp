@@ -17,7 +17,9 @@ struct Componentwise {
 
   static State identity() { return {Op::identity(), Op::identity()}; }
   static State load(Complex<Real> z) { return {Op::load(z.re), Op::load(z.im)}; }
-  static State combine(State a, State b) { return {Op::combine(a.re, b.re), Op::combine(a.im, b.im)}; }
+  static State combine(State a, State b) {
+    return {Op::combine(a.re, b.re), Op::combine(a.im, b.im)};
+  }
   static Complex<Real> finish(State state) { return {Op::finish(state.re), Op::finish(state.im)}; }
 
   template <int N>

@@ -38,7 +38,9 @@ struct Extreme {
     requires std::is_floating_point_v<State>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
     const auto element = [&](int k) { return k < count ? State(tile[k]) : identity(); };
-    const auto unordered = [&](int k) { return __builtin_isunordered(element(k), element(k + N / 2)) != 0; };
+    const auto unordered = [&](int k) {
+      return __builtin_isunordered(element(k), element(k + N / 2)) != 0;
+    };
     const State best = fold_tree<N>(element, [](State a, State b) { return beats(a, b) ? a : b; });
     const bool has_nan = fold_tree<N / 2>(unordered, [](bool a, bool b) { return bool(a | b); });
     return {has_nan ? std::numeric_limits<State>::quiet_NaN() : best};
@@ -84,7 +86,8 @@ struct PlaceOfExtreme {
   static State identity() { return {Value::identity(), std::numeric_limits<Index>::max()}; }
   static State load(Index position, T x) { return {x, position}; }
   static State combine(State a, State b) {
-    const bool take_b = outranks(b.value, a.value) | (!outranks(a.value, b.value) & (b.position < a.position));
+    const bool take_b =
+        outranks(b.value, a.value) | (!outranks(a.value, b.value) & (b.position < a.position));
     return {select(take_b, b.value, a.value), take_b ? b.position : a.position};
   }
   static Index finish(State state) { return state.position; }
@@ -95,13 +98,16 @@ struct PlaceOfExtreme {
     const Working<T> best = fold_tile<Value>(count, tile).state;
     // If a zero that fills the tile equals the best, so does an element before it.
     int first = N - 1;
-    unrolled<N - 1>([&](int i) { first = Working<T>(tile[N - 2 - i]) == best ? N - 2 - i : first; });
+    unrolled<N - 1>(
+        [&](int i) { first = Working<T>(tile[N - 2 - i]) == best ? N - 2 - i : first; });
     const Index position = positions[0] + first * (positions[1] - positions[0]);
     return {{best, count > 0 ? position : identity().position}, best != best};
   }
 
  private:
-  static bool outranks(Working<T> a, Working<T> b) { return Value::beats(a, b) | ((a != a) & (b == b)); }
+  static bool outranks(Working<T> a, Working<T> b) {
+    return Value::beats(a, b) | ((a != a) & (b == b));
+  }
 };
 
 }  // namespace dpreduce

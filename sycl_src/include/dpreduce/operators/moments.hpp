@@ -30,7 +30,8 @@ struct MomentsState {
     constexpr Real infinity = std::numeric_limits<Real>::infinity();
     // As branches these would become a switch, which the CPU compiler cannot always vectorise.
     const Real finite = times_power_of_two(mean.high, exponent);
-    return select(exponent == plus_infinity, infinity, select(exponent == minus_infinity, -infinity, finite));
+    return select(exponent == plus_infinity, infinity,
+                  select(exponent == minus_infinity, -infinity, finite));
   }
 
   /// Moves the exponent up towards `target`, as far as one multiplication reaches.
@@ -69,7 +70,7 @@ struct Moments {
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
     // The mean of a quarter of the tile is near enough: squared deviations from it are at most four
     // times those from the true mean, so taking the difference below costs at most two bits.
-    constexpr int sample = N / 4;
+    constexpr int sample = ceil_div(N, 4);
     const auto element = [&](int k) { return Real(tile[k]); };
     const Real rough_mean =
         count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;

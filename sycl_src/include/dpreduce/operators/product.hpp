@@ -6,7 +6,8 @@
 
 namespace dpreduce {
 
-template <class T, class Number = std::conditional_t<std::is_integral_v<T>, std::uint64_t, Working<T>>>
+template <class T,
+          class Number = std::conditional_t<std::is_integral_v<T>, std::uint64_t, Working<T>>>
 struct Product {
   using Input = Inputs<T>;
   using State = Number;

@@ -18,9 +18,9 @@ struct Statistics : Moments<T, Real> {
     if (wanted == Statistic::norm && state.flags()) {
       return state.flags() & state.not_a_number ? nan : std::numeric_limits<Real>::infinity();
     }
-    const Real square = wanted == Statistic::norm
-                            ? sycl::fma(state.count * state.mean.high, state.mean.high, state.m2.high)
-                            : state.m2.high / options.divisor.as<Real>();
+    const Real square = wanted == Statistic::norm ? sycl::fma(state.count * state.mean.high,
+                                                              state.mean.high, state.m2.high)
+                                                  : state.m2.high / options.divisor.as<Real>();
     const bool root = wanted != Statistic::variance;
     return times_power_of_two(root ? sycl::sqrt(square) : square, state.exponent * (root ? 1 : 2));
   }

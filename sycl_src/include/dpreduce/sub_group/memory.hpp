@@ -111,9 +111,9 @@ template <int N, class T>
 Tile<T, N> load_striped(const T* from) {
   if (!detail::uses_messages<T>()) return load_strided<N>(from + this_lane(), lanes, N);
   Tile<T, N> values;
-  unrolled<N / block_size>([&](int i) {
-    detail::load_message<block_size>(from + i * block_size * lanes, &values[i * block_size]);
-  });
+  constexpr int each = std::min(N, block_size);
+  unrolled<N / each>(
+      [&](int i) { detail::load_message<each>(from + i * each * lanes, &values[i * each]); });
   return values;
 }
 
