@@ -63,8 +63,8 @@ build/dev/build.ninja: $(CURRENT)/.done
 
 toolchain: .toolchain/.done
 
-.toolchain/.done: tools/fetch_compiler.py | $(CURRENT)/.done
-	$(BIN)/python tools/fetch_compiler.py .toolchain
+.toolchain/.done: dpreduce/_toolchain.py | $(CURRENT)/.done
+	$(BIN)/python dpreduce/_toolchain.py .toolchain
 	touch $@
 
 $(CURRENT)/.done: GROUPS := current build test

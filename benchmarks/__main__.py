@@ -6,14 +6,14 @@ from pathlib import Path
 
 import dpctl
 
-from dpreduce.__main__ import best_device
+from dpreduce._demo import best_device
 
-from . import group_norm, group_reduce, reductions
+from . import custom, group_norm, group_reduce, reductions
 
 SUITES = {
     "group_norm": group_norm.run,
     "reductions": reductions.run,
-    "group_reduce": group_reduce.run,
+    "group_reduce": group_reduce.run, "custom": custom.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,8 +1,10 @@
 """SYCL reductions and GroupNorm for Intel GPUs, on dpctl and dpnp arrays."""
 
-from pathlib import Path
-
 from ._compat import register_cpu_driver
+from ._compiler import CompileError
+from ._custom.cache import INCLUDE
+from ._custom.reduction import Reduction
+from ._custom.tracing import TracingError
 from ._group_norm import group_norm
 from ._moments import Moments, moments
 from ._reductions import (
@@ -24,7 +26,7 @@ from ._reductions import (
 )
 
 __all__ = [
-    "Moments",
+    "CompileError", "Moments", "Reduction", "TracingError",
     "all",
     "any",
     "argmax",
@@ -50,4 +52,4 @@ register_cpu_driver()
 
 def get_include() -> str:
     """The folder that holds the <dpreduce/...> C++ headers."""
-    return str(Path(__file__).parent / "include")
+    return str(INCLUDE)

@@ -79,6 +79,7 @@ def _extreme(request: Request) -> Operator:
         count = 2 if request.name == "minmax" else 1
         kernels = Kernels(*names, count * value.itemsize)
         operator = _operator(request, kernels, value, count * (request.dtype,))
+        operator = operator._replace(tuple_class=tuple if count > 1 else None)
     return operator._replace(needs_elements=True)
 
 

@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import platformdirs
+
 from . import _spirv
 
 ENTRY_PREFIX = "__sycl_kernel_"
@@ -26,21 +28,30 @@ FLAGS = (
     "-inline-threshold=100000",  # A call would put the tiles that it is given in private memory.
 )
 
+# The second is for the odd-sized integers that the optimiser makes of a struct's padding.
+_EXTENSIONS = "--spirv-ext=+SPV_INTEL_subgroups,+SPV_INTEL_arbitrary_precision_integers"
+
 
 class CompileError(RuntimeError):
     """DPC++ is missing, or it refused the source."""
 
 
+def fetched_prefix() -> Path:
+    """Where `python -m dpreduce fetch-compiler` puts DPC++."""
+    return platformdirs.user_data_path("dpreduce") / "toolchain"
+
+
 def find_icpx() -> Path:
     chosen = os.environ.get("DPREDUCE_ICPX")
-    found = shutil.which(chosen or "icpx")
-    if found is None:
-        cause = f"DPREDUCE_ICPX={chosen} is not a program" if chosen else "icpx is not on PATH"
-        raise CompileError(
-            f"dpreduce needs Intel's DPC++ compiler, and {cause}. Run `make toolchain` in a "
-            "checkout, or install oneAPI 2025.3, then set DPREDUCE_ICPX to the path of icpx."
-        )
-    return Path(found).resolve()
+    candidates = [chosen] if chosen else ["icpx", str(fetched_prefix() / "bin/icpx")]
+    for found in filter(None, map(shutil.which, candidates)):
+        return Path(found).resolve()
+    cause = f"DPREDUCE_ICPX={chosen} is not a program" if chosen else "icpx is not on PATH"
+    raise CompileError(
+        f"dpreduce needs Intel's DPC++ compiler, and {cause}. If dpreduce is installed, run "
+        "`python -m dpreduce fetch-compiler`. To build it, run `make toolchain` in a checkout or "
+        "install oneAPI 2025.3, then set DPREDUCE_ICPX to the path of icpx."
+    )
 
 
 def _run(*command: str | Path) -> None:
@@ -61,7 +72,7 @@ def compile_kernels(icpx: Path, source: Path, options: Sequence[str]) -> dict[st
         for symbols in folder.glob("kernel_*.sym"):
             name = symbols.read_text().strip().removeprefix(ENTRY_PREFIX)
             code, module = symbols.with_suffix(".bc"), symbols.with_suffix(".spv")
-            _run(tools / "llvm-spirv", "--spirv-ext=+SPV_INTEL_subgroups", code, "-o", module)
+            _run(tools / "llvm-spirv", _EXTENSIONS, code, "-o", module)
             modules[name] = module.read_bytes()
             if missing := _spirv.unresolved_imports(modules[name]):
                 raise CompileError(

@@ -35,8 +35,11 @@ def _build_options(device: dpctl.SyclDevice) -> str:
 
 
 @functools.cache
-def _module(name: str, switches: tuple[int, ...]) -> bytes:
-    return specialise((MODULES / f"{name}.spv").read_bytes(), switches)
+def built_in_module(name: str) -> bytes:
+    return (MODULES / f"{name}.spv").read_bytes()
+
+
+_specialised = functools.cache(specialise)
 
 
 def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
@@ -55,9 +58,9 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
         )
 
 
-def load_kernel(queue: dpctl.SyclQueue, launch: Launch, switches: tuple[int, ...]) -> Kernel:
+def load_kernel(queue: dpctl.SyclQueue, launch: Launch, module: bytes, switches: tuple[int, ...]) -> Kernel:
     # By content, so that switches which a module never reads cause no second build.
-    module = _module(launch.kernel, switches)
+    module = _specialised(module, switches)
     key = (queue.sycl_context, queue.sycl_device, module)
     with _loading:
         if key not in _kernels:

@@ -9,7 +9,7 @@ from dpctl.utils import SequentialOrderManager
 
 from . import _device, _launcher
 from ._keep_alive import keeper
-from ._loader import load_kernel
+from ._loader import built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
 
@@ -40,14 +40,14 @@ def forget_calls() -> None:
 
 
 class Program:
-    def __init__(self, queue: dpctl.SyclQueue, planner: Callable[[_device.Device], Plan]) -> None:
+    def __init__(self, queue: dpctl.SyclQueue, planner: Callable[[_device.Device], Plan], module_of: Callable[[str], bytes] = built_in_module) -> None:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
             kernels = [
                 load_kernel(
                     queue,
-                    launch,
+                    launch, module_of(launch.kernel),
                     switches(
                         launch.work_group_size, plan.input_bytes, launch.access, device.tuning
                     ),

@@ -3,14 +3,15 @@
 import functools
 import math
 import numbers
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import dpctl
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class_of, spans_meet
+from ._loader import built_in_module
 from ._plans.axes import c_strides
 from ._plans.reduction import Finish, Kernels, Problem, plan_reduction
 from ._program import Program
@@ -28,12 +29,20 @@ class Operator(NamedTuple):
     output_pointers: int
     """How many its kernels take; those beyond the results are null."""
     needs_elements: bool = False
+    tuple_class: type | None = None
+    """If the results come as a tuple or a named tuple."""
+    modules: Mapping[str, bytes] | None = None
+    """By kernel name, unless the operator is built in."""
 
 
 class View(NamedTuple):
     shape: Shape
     strides: Shape
     dtype: np.dtype
+
+
+def make_tuple(kind: type, fields: Sequence[Any]) -> Any:
+    return kind(*fields) if hasattr(kind, "_fields") else tuple(fields)
 
 
 def reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
@@ -96,9 +105,9 @@ class Call:
             return out
         outputs = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
         self.run(inputs, outputs)
-        if len(outputs) == 1:
+        if self.operator.tuple_class is None:
             return in_class_of(original, outputs[0])
-        return tuple(in_class_of(original, output) for output in outputs)
+        return make_tuple(self.operator.tuple_class, [in_class_of(original, o) for o in outputs])
 
     def run(
         self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None
@@ -116,19 +125,32 @@ class Call:
             given = dict(zip(self._result_axes, strides, strict=True))
             every = (0 if i in problem.axes else given[i] for i in range(len(problem.shape)))
             problem = problem._replace(output_strides=tuple(every))
-        program = self._programs[strides] = Program(
-            self._queue, functools.partial(plan_reduction, problem)
-        )
+        modules = self.operator.modules
+        module_of = built_in_module if modules is None else modules.__getitem__
+        planner = functools.partial(plan_reduction, problem)
+        program = self._programs[strides] = Program(self._queue, planner, module_of)
         return program
 
     def _run_into(self, inputs: Sequence[Usm], out: Array) -> None:
-        (dtype,) = self.operator.result_dtypes
-        target = as_output(out, self.shape, dtype, self._queue)
-        span = byte_span(self.shape, target.strides, dtype.itemsize)
-        places = zip(inputs, self._spans, strict=True)
-        if any(spans_meet(x._pointer, own, target._pointer, span) for x, own in places):
-            aside = allocate(self.shape, dtype, target)
-            self.run(inputs, [aside])
-            target[...] = aside
+        dtypes = self.operator.result_dtypes
+        if self.operator.tuple_class is None:
+            out = (out,)
+        elif not isinstance(out, tuple) or len(out) != len(dtypes):
+            raise TypeError(f"out must be a tuple of {len(dtypes)} arrays, one for each result")
+        targets = [as_output(o, self.shape, d, self._queue) for o, d in zip(out, dtypes, strict=True)]
+
+        # The kernels give all outputs one set of strides, and read inputs until they end.
+        strides = targets[0].strides
+        taken = [(x._pointer, span) for x, span in zip(inputs, self._spans, strict=True)]
+        for target in targets:
+            place = (target._pointer, byte_span(self.shape, target.strides, target.itemsize))
+            if target.strides != strides or any(spans_meet(*place, *other) for other in taken):
+                break
+            taken.append(place)
         else:
-            self.run(inputs, [target], target.strides)
+            return self.run(inputs, targets, strides)
+        asides = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
+        self.run(inputs, asides)
+        for target, aside in zip(targets, asides, strict=True):
+            target[...] = aside
+        return None

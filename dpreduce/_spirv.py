@@ -29,17 +29,28 @@ def instructions(module: bytes, opcode: int) -> Iterator[tuple[int, ...]]:
     return (operands for found, operands, _ in _instructions(module) if found == opcode)
 
 
-def specialise(module: bytes, values: Sequence[int]) -> bytes:
-    """The module, with values[i] as the default of its 32-bit specialization constant i."""
-    result = bytearray(module)
+def _spec_constants(module: bytes) -> Iterator[tuple[int, int]]:
+    """The number of each 32-bit specialization constant, and the byte at which its value starts."""
     numbers = {}
     for opcode, operands, end in _instructions(module):
         if opcode == _OP_DECORATE and operands[1] == _DECORATION_SPEC_ID:
             numbers[operands[0]] = operands[2]
         elif opcode == _OP_SPEC_CONSTANT:
-            struct.pack_into("<i", result, end - 4, values[numbers[operands[1]]])
+            yield numbers[operands[1]], end - 4
         elif opcode == _OP_FUNCTION:
-            break
+            return
+
+
+def defaults(module: bytes) -> list[int]:
+    """The values of the specialization constants, in the order of their numbers."""
+    return [struct.unpack_from("<i", module, at)[0] for _, at in sorted(_spec_constants(module))]
+
+
+def specialise(module: bytes, values: Sequence[int]) -> bytes:
+    """The module, with values[i] as the default of its specialization constant i."""
+    result = bytearray(module)
+    for number, at in _spec_constants(module):
+        struct.pack_into("<i", result, at, values[number])
     return bytes(result)
 
 

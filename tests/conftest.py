@@ -24,6 +24,13 @@ def pytest_sessionstart(session):
         pytest.exit("no SYCL device was found", returncode=1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session", params=DEVICES, ids=lambda device: device.filter_string)
 def queue(request):
     return dpctl.SyclQueue(request.param)

@@ -28,5 +28,6 @@ def test_a_call_into_a_device_library_fails_the_build(tmp_path):
 def test_a_missing_compiler_is_explained(monkeypatch):
     monkeypatch.delenv("DPREDUCE_ICPX", raising=False)
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("XDG_DATA_HOME", "/nowhere")
     with pytest.raises(_compiler.CompileError, match="set DPREDUCE_ICPX"):
         _compiler.find_icpx()

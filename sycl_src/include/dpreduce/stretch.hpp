@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/cursor.hpp>
+#include <dpreduce/sub_group/in_order.hpp>
 #include <dpreduce/sub_group/memory.hpp>
 
 namespace dpreduce {
@@ -26,6 +27,7 @@ struct Stretch {
   int most;   // No lane has more.
 
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
+  /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
   State fold() const {
     Progress progress;
     if (small_tile < tile_size && few_registers()) {
@@ -56,14 +58,27 @@ struct Stretch {
     return bytes <= 8 && sizeof(State) <= 24 ? 4 : 2;
   }();
 
+  template <bool Whole, int N, class... T>
+  static Attempt<State> fold_tiles(int count, const Tile<T, N>&... tiles) {
+    if constexpr (Op::commutative || Arrangement != Lanes::striped) {
+      return fold_tile<Op>(count, tiles...);
+    } else if constexpr (Whole && requires { typename Op::Unseeded; }) {
+      // Whole tiles have no empty states, so the marks for those need no shuffling.
+      using Bare = typename Op::Unseeded;
+      return {{fold_striped_in_order<Bare, N>([&](int k) { return Bare::load(tiles[k]...); }), true}};
+    } else {
+      return {fold_striped_in_order<Op, N>([&](int k) { return select(k < count, Op::load(tiles[k]...), Op::identity()); })};
+    }
+  }
+
   struct Progress {
     State state = Op::identity();
     bool declined = false;
     int done = 0;
 
-    template <int N, class... T>
+    template <bool Whole, int N, class... T>
     void add(int count, const Tile<T, N>&... tiles) {
-      const Attempt<State> attempt = fold_tile<Op>(count, tiles...);
+      const Attempt<State> attempt = fold_tiles<Whole>(count, tiles...);
       state = done == 0 ? attempt.state : Op::combine(state, attempt.state);
       declined |= attempt.declined;
       done += N;
@@ -90,7 +105,7 @@ struct Stretch {
     while (loadable && progress.done + N <= least) {
       at.advanced(step, progress.done)
           .visit([&](auto address, int i) { return load_whole<N>(address, i); },
-                 [&](const auto&... tiles) { progress.add(N, tiles...); });
+                 [&](const auto&... tiles) { progress.template add<true>(N, tiles...); });
     }
   }
 
@@ -115,7 +130,7 @@ struct Stretch {
         return load_strided<N>(address, step.strides[i], count);
       };
       own_start().advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
-        progress.add(count, tiles...);
+        progress.template add<false>(count, tiles...);
       });
     }
   }

@@ -29,6 +29,7 @@ struct ByRows {
                     [&](const CursorOf<Op>& at, Index size) {
                       state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size);
                     });
+      if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
       state = tasks.reduce<Op>(item, state, scratch);
       if (tasks.rank(item) == 0) {
         arrays.deliver(state, row, task - row * tasks.pieces.value, place.output);

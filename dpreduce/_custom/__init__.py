@@ -1,0 +1,1 @@
+"""Users' own reductions: traced from Python or written in C++, then compiled and cached."""

@@ -1,0 +1,141 @@
+// NumPy's ufuncs on single numbers, where C++ means something else or has nothing.
+//
+// Traced operators call these with operands that are already promoted; float16 comes as float.
+#pragma once
+
+#include <concepts>
+#include <dpreduce/basics.hpp>
+#include <dpreduce/numbers.hpp>
+#include <utility>
+
+namespace dpreduce::numpy {
+
+template <class To, class From>
+To cast(From x) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return !(Working<From>(x) == Working<From>(0));
+  } else if constexpr (is_complex<To> && is_complex<From>) {
+    return To(x.re, x.im);
+  } else if constexpr (is_complex<To>) {
+    return To(cast<decltype(To::re)>(x));
+  } else if constexpr (is_complex<From>) {
+    return cast<To>(x.re);
+  } else {
+    return To(Working<To>(Working<From>(x)));
+  }
+}
+
+/// Integers wrap around, which C++ promises only of unsigned types that are not promoted to int.
+template <class T>
+auto wrapping(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>(x);
+  } else {
+    return x;
+  }
+}
+
+/// -1, 0 or 1, exactly, also between int64 and uint64.
+template <std::integral A, std::integral B>
+int compare(A a, B b) {
+  return std::cmp_greater(+a, +b) - std::cmp_less(+a, +b);
+}
+
+template <class T>
+T minimum(T a, T b) {
+  return select((a < b) | (a != a), a, b);
+}
+
+template <class T>
+T maximum(T a, T b) {
+  return select((b < a) | (a != a), a, b);
+}
+
+template <class T>
+T fmin(T a, T b) {
+  return select((a < b) | (b != b), a, b);
+}
+
+template <class T>
+T fmax(T a, T b) {
+  return select((b < a) | (b != b), a, b);
+}
+
+template <class T>
+T sign(T x) {
+  return select(x != x, x, T((x > 0) - (x < 0)));
+}
+
+template <class T>
+struct Division {
+  T quotient;
+  T remainder;
+};
+
+/// The quotient is rounded down, and the remainder has the sign of b. Dividing by zero gives zeros.
+template <std::integral T>
+Division<T> divmod(T a, T b) {
+  // The lowest integer over -1 traps as surely as a zero does.
+  const bool negates = std::is_signed_v<T> && b == T(-1);
+  const T divisor = select((b == 0) | negates, T(1), b);
+  const T quotient = a / divisor, remainder = a % divisor;
+  const bool rounded_up = (remainder != 0) & ((remainder < 0) != (b < 0));
+  const T floored = select(negates, T(0 - wrapping(a)), T(quotient - rounded_up));
+  return {select(b == 0, T(0), floored), T(remainder + (rounded_up ? b : 0))};
+}
+
+template <std::floating_point T>
+Division<T> divmod(T a, T b) {
+  const T truncated = sycl::fmod(a, b);
+  const bool rounded_up = (truncated != 0) & ((truncated < 0) != (b < 0));
+  // Nearly whole already; a plain floor(a / b) would be off where that rounds up to an integer.
+  const T near = (a - truncated) / b - rounded_up;
+  const T whole = sycl::floor(near) + (near - sycl::floor(near) > T(0.5));
+  const T quotient = select(near == 0, sycl::copysign(T(0), a / b), whole);
+  const T remainder = select(truncated == 0, sycl::copysign(T(0), b), select(rounded_up, truncated + b, truncated));
+  return {select(b == 0, a / b, quotient), remainder};
+}
+
+/// NumPy refuses a negative exponent; here it counts as zero.
+template <std::integral T>
+T power(T base, T exponent) {
+  auto result = wrapping(T(1));
+  for (auto factor = wrapping(base); exponent > 0; exponent >>= 1, factor *= factor) {
+    result *= exponent & 1 ? factor : 1;
+  }
+  return result;
+}
+
+template <std::integral T>
+bool shifts_out(T count) {
+  return std::make_unsigned_t<T>(count) >= 8 * sizeof(T);
+}
+
+template <std::integral T>
+T left_shift(T x, T count) {
+  return select(shifts_out(count), T(0), T(wrapping(x) << (count & (8 * sizeof(T) - 1))));
+}
+
+template <std::integral T>
+T right_shift(T x, T count) {
+  return select(shifts_out(count), T(-(x < 0)), T(x >> (count & (8 * sizeof(T) - 1))));
+}
+
+template <std::floating_point T>
+T logaddexp(T a, T b) {
+  const T gap = select(a == b, T(0), sycl::fabs(a - b));  // Equal infinities have no difference.
+  return maximum(a, b) + sycl::log1p(sycl::exp(-gap));
+}
+
+/// Smith's method, which squares nothing and so cannot overflow on the way.
+template <class Real>
+Complex<Real> divide(Complex<Real> a, Complex<Real> b) {
+  const bool swap = sycl::fabs(b.re) < sycl::fabs(b.im);
+  const Complex<Real> top = select(swap, Complex<Real>(a.im, -a.re), a);
+  const Complex<Real> bottom = select(swap, Complex<Real>(b.im, -b.re), b);
+  const Real ratio = select(bottom.re == 0, Real(0), bottom.im / bottom.re);
+  const Real scale = bottom.re + bottom.im * ratio;
+  return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+}
+
+}  // namespace dpreduce::numpy
