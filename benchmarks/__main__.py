@@ -13,7 +13,8 @@ from . import custom, group_norm, group_reduce, reductions
 SUITES = {
     "group_norm": group_norm.run,
     "reductions": reductions.run,
-    "group_reduce": group_reduce.run, "custom": custom.run,
+    "group_reduce": group_reduce.run,
+    "custom": custom.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -31,10 +31,19 @@ def _first_greatest(a: Any, b: Any) -> Any:
 LIKE_BUILT_IN = {
     "sum": dr.Reduction(np.add, 0, commutative=True),
     "min": dr.Reduction(np.minimum, np.inf, commutative=True),
-    "argmax": dr.Reduction(_first_greatest, (-np.inf, 0), map=lambda i, x: (x, i), finalize=lambda s: s[1], commutative=True, indexed=True),
+    "argmax": dr.Reduction(
+        _first_greatest,
+        (-np.inf, 0),
+        map=lambda i, x: (x, i),
+        finalize=lambda s: s[1],
+        commutative=True,
+        indexed=True,
+    ),
 }
 CHAIN = dr.Reduction(lambda f, g: (f[0] * g[0], f[1] * g[0] + g[1]), (1, 0))
-DISTANCE = dr.Reduction(np.add, 0, map=lambda x, y: (x - y) ** 2, finalize=np.sqrt, commutative=True)
+DISTANCE = dr.Reduction(
+    np.add, 0, map=lambda x, y: (x - y) ** 2, finalize=np.sqrt, commutative=True
+)
 WEIGHTED_MEAN = dr.Reduction(
     lambda a, b: (a[0] + b[0], a[1] + b[1]),
     (0, 0),
@@ -78,7 +87,10 @@ def ordered(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
     both = dpnp.asarray(np.stack([factors, offsets]), sycl_queue=queue)
     later = np.cumprod(factors[:0:-1])[::-1]
     check("ordered", CHAIN(*both)[1], (offsets[:-1] * later).sum(dtype=np.float64) + offsets[-1])
-    calls = {"custom": functools.partial(CHAIN, *both), "read": limits.launcher("plain_read", both, both)}
+    calls = {
+        "custom": functools.partial(CHAIN, *both),
+        "read": limits.launcher("plain_read", both, both),
+    }
     return take_turns({name: waited(queue, call) for name, call in calls.items()}, rounds)
 
 
@@ -97,7 +109,9 @@ def beside_expression(
         "custom": waited(queue, functools.partial(ours, *arrays, axis=-1)),
         "dpnp": waited(queue, functools.partial(expression, dpnp, *arrays)),
         "host numpy": functools.partial(sample, functools.partial(expression, np, *hosts)),
-        "host torch": functools.partial(sample, functools.partial(expression, torch, *map(torch.from_numpy, hosts)), settle=True),
+        "host torch": functools.partial(
+            sample, functools.partial(expression, torch, *map(torch.from_numpy, hosts)), settle=True
+        ),
     }
     return take_turns(samplers, rounds)
 
@@ -126,20 +140,36 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
     }
     cases["ordered 1e+08"] = (ordered,)
     for width in (3, 100, 10**4):
-        cases[f"distance, rows of {width}"] = (beside_expression, DISTANCE, distance, ((10**7 // width, width), (width,)))
+        cases[f"distance, rows of {width}"] = (
+            beside_expression,
+            DISTANCE,
+            distance,
+            ((10**7 // width, width), (width,)),
+        )
     cases["weighted mean"] = (beside_expression, WEIGHTED_MEAN, weighted_mean, ((10**7,), (10**7,)))
     chosen = [(name, case) for name, case in cases.items() if wanted(name)]
-    results = {name: measure(queue, 3 * rounds, *rest) for name, (measure, *rest) in tqdm(chosen, "custom")}
+    results = {
+        name: measure(queue, 3 * rounds, *rest) for name, (measure, *rest) in tqdm(chosen, "custom")
+    }
     compiled, cached = first_calls(queue)
 
     def over(rival: str) -> dict[str, float]:
         having = {case: t for case, t in results.items() if any(n.startswith(rival) for n in t)}
-        return {case: ratio(fastest(times, rival), times["custom"]) for case, times in having.items()}
+        return {
+            case: ratio(fastest(times, rival), times["custom"]) for case, times in having.items()
+        }
 
     slowdowns = {case: 1 / figure for case, figure in over("built-in").items()}
     targets = [
-        Target("custom / built-in", 1.1, {c: s for c, s in slowdowns.items() if "e+03" not in c}, True),
-        Target("fixed cost: custom / built-in", 1.2, {c: s for c, s in slowdowns.items() if "e+03" in c}, True),
+        Target(
+            "custom / built-in", 1.1, {c: s for c, s in slowdowns.items() if "e+03" not in c}, True
+        ),
+        Target(
+            "fixed cost: custom / built-in",
+            1.2,
+            {c: s for c, s in slowdowns.items() if "e+03" in c},
+            True,
+        ),
         Target("ordered: share of read bandwidth", 0.5, over("read")),
         Target("dpnp expression / custom", 10, over("dpnp")),
         Target("NumPy or PyTorch / custom", 2, over("host")),

@@ -26,7 +26,10 @@ from ._reductions import (
 )
 
 __all__ = [
-    "CompileError", "Moments", "Reduction", "TracingError",
+    "CompileError",
+    "Moments",
+    "Reduction",
+    "TracingError",
     "all",
     "any",
     "argmax",

@@ -15,8 +15,8 @@ class Tuning(NamedTuple):
     """Whether a sub-group moves contiguous data with one address, and not one for each lane."""
     prefetch_bytes: int
     """How far ahead of a run of loads to prefetch."""
-    prefetch_from_bytes: int
-    """Smaller inputs are likely in cache, where prefetching only costs."""
+    cached_below_bytes: int
+    """Smaller inputs are likely in cache: they get no prefetching, and narrower panels."""
     few_registers: bool
     """Whether to use small tiles, and give each team a single task."""
     threads_per_unit: int
@@ -48,41 +48,43 @@ class Tuning(NamedTuple):
     """Lines that a sub-group reads before it turns to its next strip."""
 
 
+# Measured, on two cores of an AMD EPYC with AVX-512.
 CPU_TUNING = Tuning(
-    block_messages=False,
-    prefetch_bytes=4096,
-    prefetch_from_bytes=16 << 20,
+    block_messages=False,  # The compiler transposes what a block load brings.
+    prefetch_bytes=4096,  # Without it, reading speed halves or not as the code happens to lie.
+    cached_below_bytes=16 << 20,
     few_registers=False,
     threads_per_unit=1,
     waves=4,
-    sub_groups=1,
+    sub_groups=1,  # Barriers spill every live value.
     most_known_stride=8,
     lone_items=1024,
     most_alone=32,
     least_share=16384,
-    least_split_share=65536,
+    least_split_share=600_000,  # A second launch takes 70 us on an out-of-order queue.
     least_panel_bytes=2048,
     least_line_bytes=2048,
     panel_slots=16384,
     mapped_columns=1024,
     mapped_line_bytes=1024,
-    block_lines=16,
+    block_lines=16,  # More lines are more streams than the prefetchers follow.
 )
 
+# Reasoned from the hardware's figures; none of this is measured.
 GPU_TUNING = Tuning(
     block_messages=True,
-    prefetch_bytes=0,
-    prefetch_from_bytes=0,
+    prefetch_bytes=0,  # Other threads hide the latency.
+    cached_below_bytes=0,
     few_registers=True,
     threads_per_unit=8,
     waves=2,
-    sub_groups=32,
-    most_known_stride=0,
+    sub_groups=32,  # 512 items, the most on Iris Xe. Few large groups at a time can stay in cache.
+    most_known_stride=0,  # Every address is a lane's own anyway.
     lone_items=128,
     most_alone=16,
-    least_share=512,
+    least_share=512,  # 32 elements for each item, beside which the group step is small.
     least_split_share=1024,
-    least_panel_bytes=512,
+    least_panel_bytes=512,  # One block message of float32.
     least_line_bytes=512,
     panel_slots=1024,
     mapped_columns=1024,

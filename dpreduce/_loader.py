@@ -58,7 +58,9 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
         )
 
 
-def load_kernel(queue: dpctl.SyclQueue, launch: Launch, module: bytes, switches: tuple[int, ...]) -> Kernel:
+def load_kernel(
+    queue: dpctl.SyclQueue, launch: Launch, module: bytes, switches: tuple[int, ...]
+) -> Kernel:
     # By content, so that switches which a module never reads cause no second build.
     module = _specialised(module, switches)
     key = (queue.sycl_context, queue.sycl_device, module)

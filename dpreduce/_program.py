@@ -40,14 +40,20 @@ def forget_calls() -> None:
 
 
 class Program:
-    def __init__(self, queue: dpctl.SyclQueue, planner: Callable[[_device.Device], Plan], module_of: Callable[[str], bytes] = built_in_module) -> None:
+    def __init__(
+        self,
+        queue: dpctl.SyclQueue,
+        planner: Callable[[_device.Device], Plan],
+        module_of: Callable[[str], bytes] = built_in_module,
+    ) -> None:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
             kernels = [
                 load_kernel(
                     queue,
-                    launch, module_of(launch.kernel),
+                    launch,
+                    module_of(launch.kernel),
                     switches(
                         launch.work_group_size, plan.input_bytes, launch.access, device.tuning
                     ),

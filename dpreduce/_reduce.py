@@ -137,7 +137,9 @@ class Call:
             out = (out,)
         elif not isinstance(out, tuple) or len(out) != len(dtypes):
             raise TypeError(f"out must be a tuple of {len(dtypes)} arrays, one for each result")
-        targets = [as_output(o, self.shape, d, self._queue) for o, d in zip(out, dtypes, strict=True)]
+        targets = [
+            as_output(o, self.shape, d, self._queue) for o, d in zip(out, dtypes, strict=True)
+        ]
 
         # The kernels give all outputs one set of strides, and read inputs until they end.
         strides = targets[0].strides

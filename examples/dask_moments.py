@@ -38,9 +38,16 @@ def main() -> None:
     data = dask.array.random.default_rng(0).normal(1e6, 1, shape, chunks=(arguments.rows, COLUMNS))
     data = data.astype(np.float32)
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster):
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster),
+    ):
         total = column_moments(data)
-        exact_mean, exact_std = dask.compute(data.mean(0, np.float64), data.astype(np.float64).std(0))
+        exact_mean, exact_std = dask.compute(
+            data.mean(0, np.float64), data.astype(np.float64).std(0)
+        )
     np.testing.assert_allclose(dpnp.asnumpy(total.mean), exact_mean, rtol=1e-7)
     np.testing.assert_allclose(dpnp.asnumpy(total.std()), exact_std, rtol=1e-6)
     print(f"{total.count} rows; column 0 has mean {total.mean[0]} and deviation {total.std()[0]}")

@@ -48,7 +48,8 @@ def test_concurrent_processes_then_one_without_a_compiler(folder):
 
 def test_a_changed_header_is_noticed(folder, tmp_path):
     header = tmp_path / "odd $name #1.hpp"
-    source = f'#include <dpreduce/kernel.hpp>\n#include "{header}"\nDPREDUCE_KERNEL(k, long, (int* x), *x = N)'
+    source = f'#include <dpreduce/kernel.hpp>\n#include "{header}"\n'
+    source += "DPREDUCE_KERNEL(k, long, (int* x), *x = N)"
     header.write_text("#define N 1")
     first = cache.compile_cached(source)
     header.write_text("#define N 2")
@@ -80,7 +81,10 @@ def test_a_damaged_entry_is_replaced(compiler, folder, damage):
 
 def test_it_is_bounded_and_clears_what_a_killed_writer_left(compiler, folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 10_000)
-    with mock.patch("pathlib.Path.replace", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+    with (
+        mock.patch("pathlib.Path.replace", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
         cache.compile_cached("killed")
     (leftover,) = folder.iterdir()
     os.utime(leftover, (0, 0))

@@ -34,23 +34,34 @@ def awkward(dtype, seed):
 def assert_like_numpy(queue, functions, dtypes, tolerance=0):
     """Reducing no axis, with a `combine` that keeps the right side, leaves just `map`."""
     hosts = [awkward(dtype, seed) for seed, dtype in enumerate(dtypes)]
-    mapped = dr.Reduction(lambda a, b: b, (0,) * len(functions), map=lambda *x: tuple(f(*x) for f in functions), commutative=True)
+    mapped = dr.Reduction(
+        lambda a, b: b,
+        (0,) * len(functions),
+        map=lambda *x: tuple(f(*x) for f in functions),
+        commutative=True,
+    )
     results = mapped(*(put(host, queue) for host in hosts), axis=())
     for function, result in zip(functions, results, strict=True):
         with warnings.catch_warnings(action="ignore"):
             expected = function(*hosts)
         assert result.dtype == expected.dtype, function
         if tolerance and expected.dtype.kind in "fc":
-            np.testing.assert_allclose(get(result), expected, tolerance, tolerance, err_msg=str(function))
+            np.testing.assert_allclose(
+                get(result), expected, tolerance, tolerance, err_msg=str(function)
+            )
         else:
             np.testing.assert_array_equal(get(result), expected, str(function))
 
 
 class Tree:
     BINARY = (
-        *(getattr(operator, name) for name in "add sub mul truediv floordiv mod".split()),
-        *(getattr(operator, name) for name in "lt le eq ne and_ or_ xor lshift rshift".split()),
-        *(np.minimum, np.maximum),
+        *(getattr(operator, name) for name in ["add", "sub", "mul", "truediv", "floordiv", "mod"]),
+        *(
+            getattr(operator, name)
+            for name in ["lt", "le", "eq", "ne", "and_", "or_", "xor", "lshift", "rshift"]
+        ),
+        # Between zeros of either sign NumPy's choice varies; adding False makes both positive.
+        *(lambda a, b, f=f: f(a, b) + False for f in (np.minimum, np.maximum)),
     )
     UNARY = (abs, operator.neg, operator.invert, np.sqrt, np.floor, np.isnan, np.square)
     CONSTANTS = (0, 1, 3, -2, 0.5, -1.25, True, np.int16(-7), np.float32(0.1))
@@ -61,7 +72,10 @@ class Tree:
             [
                 lambda: (rng.randrange(inputs),),
                 lambda: (rng.choice(self.BINARY), grow(), grow()),
-                lambda: (rng.choice(self.BINARY), *rng.sample([grow(), rng.choice(self.CONSTANTS)], 2)),
+                lambda: (
+                    rng.choice(self.BINARY),
+                    *rng.sample([grow(), rng.choice(self.CONSTANTS)], 2),
+                ),
                 lambda: (rng.choice(self.UNARY), grow()),
                 lambda: (np.where, grow(), grow(), grow()),
                 lambda: (operator.methodcaller("astype", rng.choice(["f4", "?"])), grow()),
@@ -72,7 +86,9 @@ class Tree:
     def __call__(self, *inputs):
         if not self.parts:
             return inputs[self.function]
-        return self.function(*(part(*inputs) if isinstance(part, Tree) else part for part in self.parts))
+        return self.function(
+            *(part(*inputs) if isinstance(part, Tree) else part for part in self.parts)
+        )
 
     def __repr__(self):
         return f"{getattr(self.function, '__name__', self.function)}{self.parts or ''}"

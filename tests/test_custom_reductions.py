@@ -29,7 +29,9 @@ def to_step(i, a, b):
 
 
 CHAIN = dr.Reduction(compose, (1, 0), map=to_step, indexed=True)
-FINGERPRINT = dr.Reduction(np.add, 0, map=lambda i, a, b: (i + 1) * a + b, commutative=True, indexed=True)
+FINGERPRINT = dr.Reduction(
+    np.add, 0, map=lambda i, a, b: (i + 1) * a + b, commutative=True, indexed=True
+)
 
 
 def as_rows(host, axes):
@@ -43,7 +45,9 @@ def two_inputs(data, shape, queue):
     other = tuple(data.draw(st.sampled_from([size, size, 1])) for size in shape)
     other = other[data.draw(st.sampled_from([0, 0, 1])) :]
     fills = (functools.partial(random_data, "sum", dtype="uint32", seed=seed) for seed in (0, 1))
-    arrays = [data.draw(views(s, fill, queue)) for s, fill in zip((shape, other), fills, strict=True)]
+    arrays = [
+        data.draw(views(s, fill, queue)) for s, fill in zip((shape, other), fills, strict=True)
+    ]
     return arrays, np.broadcast_arrays(*map(get, arrays))
 
 
@@ -104,7 +108,11 @@ class Peak(NamedTuple):
 def test_a_named_state_of_mixed_dtypes(queue):
     def combine(a, b):
         value = np.fmax(a.value, b.value)
-        return value, (a.value == value) * a.count + (b.value == value) * b.count, a.seen_nan | b.seen_nan
+        return (
+            value,
+            (a.value == value) * a.count + (b.value == value) * b.count,
+            a.seen_nan | b.seen_nan,
+        )
 
     peak = dr.Reduction(combine, Peak(-math.inf, 0, False), map=lambda x: (x, 1, np.isnan(x)))
     x = put([[1, 3, math.nan, 3], [2, 1, 0, -1]], queue, np.float16)
@@ -116,7 +124,9 @@ def test_a_named_state_of_mixed_dtypes(queue):
 
 
 def test_the_state_widens_to_what_combine_gives(queue):
-    count = dr.Reduction(lambda a, b: a.astype(np.int32) + b, 0, map=lambda x: x > 0, commutative=True)
+    count = dr.Reduction(
+        lambda a, b: a.astype(np.int32) + b, 0, map=lambda x: x > 0, commutative=True
+    )
     found = get(count(put(np.arange(-5, 1000), queue, np.int16)))
     assert (found, found.dtype) == (999, np.int32)
 

@@ -26,6 +26,8 @@ def test_a_page_runs_from_top_to_bottom(page):
 
 def test_statistics_over_a_dask_cluster():
     command = [sys.executable, "-m", "examples.dask_moments", "--chunks", "9", "--rows", "2000"]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300, check=False)
+    result = subprocess.run(
+        command, cwd=ROOT, capture_output=True, text=True, timeout=300, check=False
+    )
     assert result.returncode == 0, result.stderr
     assert "18000 rows" in result.stdout

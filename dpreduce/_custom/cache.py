@@ -63,7 +63,10 @@ def _write(entry: Path, modules: Modules, headers: list[str]) -> None:
         "compiler": _compiler_identity(),
         "headers": {path: _digest(path) for path in headers},
     }
-    with tempfile.NamedTemporaryFile(dir=entry.parent, suffix=".part", delete=False) as part, zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        tempfile.NamedTemporaryFile(dir=entry.parent, suffix=".part", delete=False) as part,
+        zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
         for name, content in {_MANIFEST: json.dumps(manifest).encode(), **modules}.items():
             archive.writestr(name, content)
     Path(part.name).replace(entry)
@@ -84,7 +87,9 @@ def _compile(source: str) -> tuple[Modules, list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         path, rule = Path(folder, "operator.cpp"), Path(folder, "operator.d")
         path.write_text(source, encoding="utf-8")
-        modules = compile_kernels(find_icpx(), path, [f"-I{INCLUDE}", "-MMD", "-MF", str(rule), "-MT", "rule"])
+        modules = compile_kernels(
+            find_icpx(), path, [f"-I{INCLUDE}", "-MMD", "-MF", str(rule), "-MT", "rule"]
+        )
         words = re.findall(r"(?:\\.|[^\s\\])+", rule.read_text())[1:]
     paths = (re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words)
     return modules, [header for header in paths if Path(header).exists()]

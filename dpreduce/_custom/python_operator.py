@@ -126,14 +126,27 @@ class _Writer:
             _function("State combine(State a, State b)", *self.combine(dtypes), dtypes),
             _function(f"{result_type} finish(State a)", trace, _fields(result), result_dtypes),
         ]
-        head = ["#include <dpreduce/numpy.hpp>", "using dpreduce::select;", "using namespace dpreduce::numpy;"]
+        head = [
+            "#include <dpreduce/numpy.hpp>",
+            "using dpreduce::select;",
+            "using namespace dpreduce::numpy;",
+        ]
         source = "\n".join([*head, f"struct {NAME} {{", *members, "};"])
-        return Written(source, len(result_dtypes), type(result) if isinstance(result, tuple) else tuple)
+        return Written(
+            source, len(result_dtypes), type(result) if isinstance(result, tuple) else tuple
+        )
 
 
 def _function(signature: str, trace: Trace, results: Sequence[Operand], dtypes: Dtypes) -> str:
-    names = [trace.convert(result, dtype).name for result, dtype in zip(results, dtypes, strict=True)]
-    return "\n  ".join([f"static {signature} {{", *trace.statements, f"return {{{', '.join(names)}}};"]) + "\n}"
+    names = [
+        trace.convert(result, dtype).name for result, dtype in zip(results, dtypes, strict=True)
+    ]
+    return (
+        "\n  ".join(
+            [f"static {signature} {{", *trace.statements, f"return {{{', '.join(names)}}};"]
+        )
+        + "\n}"
+    )
 
 
 def write(operator: PythonOperator, inputs: Dtypes, has_float64: bool) -> Written:

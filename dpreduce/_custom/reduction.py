@@ -9,7 +9,7 @@ import dpctl
 import numpy as np
 
 from .. import _device
-from .._arrays import Array, Shape, as_usm, as_usm_beside
+from .._arrays import Array, as_usm, as_usm_beside
 from .._program import cached
 from .._reduce import Axis, Call, Operator, View
 from . import python_operator
@@ -48,8 +48,12 @@ class Reduction:
             if not callable(function) and (function is not None or name == "combine"):
                 raise TypeError(f"{name} must be a function, not {function!r}")
         fields = identity if isinstance(identity, tuple) else (identity,)
-        if not fields or not all(isinstance(f, int | float | complex | np.number | np.bool) for f in fields):
-            raise TypeError(f"identity must be a number or a flat tuple of numbers, not {identity!r}")
+        if not fields or not all(
+            isinstance(f, int | float | complex | np.number | np.bool) for f in fields
+        ):
+            raise TypeError(
+                f"identity must be a number or a flat tuple of numbers, not {identity!r}"
+            )
         self._definition: PythonOperator | str = PythonOperator(
             combine, identity, map, finalize, bool(commutative), bool(indexed)
         )
@@ -69,7 +73,7 @@ class Reduction:
     def __call__(
         self, *arrays: Array, axis: Axis = None, keepdims: bool = False, out: Array | None = None
     ) -> Array:
-        """Broadcasts the arrays and reduces them. Several results come as a tuple, as does `out`."""
+        """Broadcasts and reduces the arrays. Several results come as a tuple, as does `out`."""
         if not arrays:
             raise TypeError("a Reduction needs at least one array")
         first = as_usm(arrays[0], "array 0")
@@ -98,7 +102,9 @@ def _compile(reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bo
 
 
 @cached
-def _prepare(reduction: Reduction, queue: dpctl.SyclQueue, axis: Axis, keepdims: bool, *flat: Any) -> Call:
+def _prepare(
+    reduction: Reduction, queue: dpctl.SyclQueue, axis: Axis, keepdims: bool, *flat: Any
+) -> Call:
     views = [View(*flat[i : i + 3]) for i in range(0, len(flat), 3)]
     has_float64 = _device.describe(queue.sycl_device).has_float64
     operator = _compile(reduction, tuple(view.dtype for view in views), has_float64)

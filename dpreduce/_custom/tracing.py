@@ -24,7 +24,13 @@ def cpp_type(dtype: np.dtype) -> str:
     floats = {2: "sycl::half", 4: "float", 8: "double"}
     if dtype.kind == "c":
         return f"dpreduce::Complex<{floats[dtype.itemsize // 2]}>"
-    return floats[dtype.itemsize] if dtype.kind == "f" else "bool" if dtype.kind == "b" else f"std::{dtype.name}_t"
+    return (
+        floats[dtype.itemsize]
+        if dtype.kind == "f"
+        else "bool"
+        if dtype.kind == "b"
+        else f"std::{dtype.name}_t"
+    )
 
 
 def _is_weak(operand: Operand) -> bool:
@@ -63,7 +69,7 @@ class Trace:
         )
 
     def settle(self, dtype: np.dtype, operands: Sequence[Operand] = ()) -> np.dtype:
-        """NumPy's choice, without a float64 that the device lacks or only a Python float asks for."""
+        """NumPy's choice, less a float64 that the device lacks or only a Python float wants."""
         if dtype.kind not in "biufc" or dtype.char in "gG":
             raise TracingError(f"devices have no {dtype}")
         python_float = any(type(operand) in (float, complex) for operand in operands)
@@ -95,14 +101,18 @@ class Trace:
         operands = tuple(map(self.operand, operands))
         if not any(name == known for known, _ in EXPRESSIONS):
             raise _unsupported(f"np.{name}")
-        if name in COMPARISONS and all(type(o) is int or getattr(o, "dtype", _FLOAT32).kind in "iu" for o in operands):
+        if name in COMPARISONS and all(
+            type(o) is int or getattr(o, "dtype", _FLOAT32).kind in "iu" for o in operands
+        ):
             # Integers compare exactly, even with a Python integer that their dtype cannot hold.
             operands = tuple(np.array(o)[()] if type(o) is int else o for o in operands)
         kinds = tuple(type(operand) if _is_weak(operand) else operand.dtype for operand in operands)
         *loop, result = (self.settle(d, operands) for d in ufunc.resolve_dtypes((*kinds, None)))
         if name == "power" and not isinstance(operands[1], Traced):
             if operands[1] == 2 or (operands[1] == 0.5 and result.kind == "f"):
-                return self.apply(np.square if operands[1] == 2 else np.sqrt, self.convert(operands[0], result))
+                return self.apply(
+                    np.square if operands[1] == 2 else np.sqrt, self.convert(operands[0], result)
+                )
             if result.kind in "iu" and operands[1] < 0:
                 raise ValueError("integers to negative integer powers are not allowed")
         if (name, loop[0].kind) not in EXPRESSIONS:
@@ -113,7 +123,11 @@ class Trace:
 
     def where(self, condition: Operand, chosen: Operand, other: Operand) -> "Traced":
         dtype = self.common_dtype(chosen, other)
-        values = (self.convert(condition, np.dtype(bool)), self.convert(chosen, dtype), self.convert(other, dtype))
+        values = (
+            self.convert(condition, np.dtype(bool)),
+            self.convert(chosen, dtype),
+            self.convert(other, dtype),
+        )
         return self.emit(dtype, f"select({', '.join(value.name for value in values)})")
 
 
@@ -161,9 +175,13 @@ class Traced(NDArrayOperatorsMixin):
         # `a += b` asks for out=a. As on a NumPy scalar, it gives a new value.
         in_place = [id(out) for out in options.get("out", ())] == [id(operands[0])]
         if method != "__call__" or len(options) > in_place:
-            raise _unsupported(f"np.{ufunc.__name__}" + (" with options" if options else f".{method}"))
+            raise _unsupported(
+                f"np.{ufunc.__name__}" + (" with options" if options else f".{method}")
+            )
         if ufunc is np.divmod:
-            return tuple(self.trace.apply(part, *operands) for part in (np.floor_divide, np.remainder))
+            return tuple(
+                self.trace.apply(part, *operands) for part in (np.floor_divide, np.remainder)
+            )
         return self.trace.apply(ufunc, *operands)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:

@@ -7,6 +7,9 @@ from .._device import BLOCK_SIZE, LANES, TILE_SIZE, Device
 from .plan import Arguments, Divisor, Launch, ceil_div, cut, round_up
 from .split import count_pieces
 
+# Widths are best made of whole blocks, or else of whole strips.
+_WHOLE_STEPS = (BLOCK_SIZE * LANES, LANES, 1)
+
 
 class PanelShape(NamedTuple):
     rows_per_line: Divisor
@@ -32,13 +35,21 @@ def most_slots(state_bytes: int, device: Device) -> int:
 
 
 def panel_width(
-    batch: int, columns: int, multiple: int, itemsize: int, state_bytes: int, device: Device
+    batch: int,
+    columns: int,
+    multiple: int,
+    itemsize: int,
+    state_bytes: int,
+    input_bytes: int,
+    device: Device,
 ) -> int:
     """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
     slots = most_slots(state_bytes, device)
-    fitting = (math.lcm(multiple, step) for step in (BLOCK_SIZE * LANES, LANES, 1))
+    fitting = (math.lcm(multiple, step) for step in _WHOLE_STEPS)
     multiple = next(width for width in fitting if width <= slots)
     narrowest = device.tuning.least_panel_bytes // itemsize
+    if input_bytes < device.tuning.cached_below_bytes:
+        narrowest = 4 * LANES  # No prefetcher has to follow the rows.
     wanted = ceil_div(device.threads, batch)
     panels = max(min(wanted, columns // narrowest), ceil_div(columns, slots // multiple * multiple))
     return min(cut(columns, panels, multiple)[1], columns)
@@ -64,12 +75,11 @@ def plan_panels(
     slots = most_slots(state_bytes, device)
     rows_per_line = 1
     if rows_touch:
-        line = round_up(
-            device.tuning.least_line_bytes // itemsize, math.lcm(width, BLOCK_SIZE * LANES)
-        )
         # Each row of a line costs slots to clear and merge, which short columns do not repay.
-        rows_per_line = max(1, min(line, slots) // width)
-        rows_per_line = max(1, min(rows_per_line, run_rows // TILE_SIZE))
+        least = device.tuning.least_line_bytes // itemsize
+        most = min(4 * least, slots, run_rows // TILE_SIZE * width)
+        choices = (round_up(least, math.lcm(width, step)) for step in _WHOLE_STEPS)
+        rows_per_line = max(1, next((line for line in choices if line <= most), most) // width)
     line_width = rows_per_line * width
     lines, run_lines = ceil_div(rows, rows_per_line), ceil_div(run_rows, rows_per_line)
 

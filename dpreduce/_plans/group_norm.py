@@ -116,7 +116,12 @@ def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> P
         windows, width = cut(group_channels, ceil_div(group_channels, slots), LANES)
         panel_groups = 1
     else:
-        windows, width = 1, panel_width(problem.samples, channels, group_channels, *sizes, device)
+        windows, width = (
+            1,
+            panel_width(
+                problem.samples, channels, group_channels, *sizes, problem.input_bytes, device
+            ),
+        )
         panel_groups = width // group_channels
     panels = ceil_div(problem.groups, panel_groups)
     count = problem.samples * panels * windows

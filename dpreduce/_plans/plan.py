@@ -48,7 +48,7 @@ def switches(
     return (
         work_group_size == LANES,
         tuning.block_messages,
-        tuning.prefetch_bytes if input_bytes >= tuning.prefetch_from_bytes else 0,
+        tuning.prefetch_bytes if input_bytes >= tuning.cached_below_bytes else 0,
         tuning.block_lines,
         tuning.few_registers,
         *access,

@@ -197,7 +197,7 @@ class _Planner:
         *batch, column = self.kept
         matrices = self.results // column.size
         sizes = (self.itemsize, self.kernels.state_bytes)
-        width = panel_width(matrices, column.size, 1, *sizes, self.device)
+        width = panel_width(matrices, column.size, 1, *sizes, self.input_bytes, self.device)
         panels = ceil_div(column.size, width)
         grid = plan_panels(
             matrices * panels,

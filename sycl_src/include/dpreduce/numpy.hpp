@@ -92,7 +92,8 @@ Division<T> divmod(T a, T b) {
   const T near = (a - truncated) / b - rounded_up;
   const T whole = sycl::floor(near) + (near - sycl::floor(near) > T(0.5));
   const T quotient = select(near == 0, sycl::copysign(T(0), a / b), whole);
-  const T remainder = select(truncated == 0, sycl::copysign(T(0), b), select(rounded_up, truncated + b, truncated));
+  const T remainder =
+      select(truncated == 0, sycl::copysign(T(0), b), select(rounded_up, truncated + b, truncated));
   return {select(b == 0, a / b, quotient), remainder};
 }
 

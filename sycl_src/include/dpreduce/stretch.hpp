@@ -65,9 +65,11 @@ struct Stretch {
     } else if constexpr (Whole && requires { typename Op::Unseeded; }) {
       // Whole tiles have no empty states, so the marks for those need no shuffling.
       using Bare = typename Op::Unseeded;
-      return {{fold_striped_in_order<Bare, N>([&](int k) { return Bare::load(tiles[k]...); }), true}};
+      return {
+          {fold_striped_in_order<Bare, N>([&](int k) { return Bare::load(tiles[k]...); }), true}};
     } else {
-      return {fold_striped_in_order<Op, N>([&](int k) { return select(k < count, Op::load(tiles[k]...), Op::identity()); })};
+      return {fold_striped_in_order<Op, N>(
+          [&](int k) { return select(k < count, Op::load(tiles[k]...), Op::identity()); })};
     }
   }
 
@@ -125,6 +127,12 @@ struct Stretch {
   void add_ragged_tiles(Progress& progress) const {
 #pragma nounroll
     while (progress.done < most) {
+      if constexpr (Arrangement == Lanes::striped) {
+        // The CPU does not prefetch for masked loads, and short rows have no others.
+        at.advanced(step, progress.done).for_each_array([&](auto* address, int i) {
+          if (lane_step.strides[i] == 1) prefetch_tiles(address, prefetch_bytes());
+        });
+      }
       const int count = at_most(own - progress.done, N);
       const auto load = [&](auto address, int i) {
         return load_strided<N>(address, step.strides[i], count);

@@ -26,7 +26,11 @@ constexpr int dtype_code() {
   constexpr bool is_real = std::is_floating_point_v<Working<T>>;
   static_assert(is_complex<T> || is_real || std::is_integral_v<T>,
                 "finish must return a number or a std::tuple of numbers");
-  const char kind = is_complex<T> ? 'c' : is_real ? 'f' : std::is_same_v<T, bool> ? 'b' : std::is_signed_v<T> ? 'i' : 'u';
+  const char kind = is_complex<T>             ? 'c'
+                    : is_real                 ? 'f'
+                    : std::is_same_v<T, bool> ? 'b'
+                    : std::is_signed_v<T>     ? 'i'
+                                              : 'u';
   return kind * 256 + sizeof(T);
 }
 

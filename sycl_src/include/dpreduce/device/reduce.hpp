@@ -30,8 +30,11 @@ struct ByRows {
                       state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size);
                     });
       if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
+      // On the CPU a store by one lane is a scatter, and the same store by all is a plain one.
+      const bool all_store = lone_sub_group() && !few_registers();
       state = tasks.reduce<Op>(item, state, scratch);
-      if (tasks.rank(item) == 0) {
+      if (all_store) state = from_first_lane(this_sub_group(), state);
+      if (all_store || tasks.rank(item) == 0) {
         arrays.deliver(state, row, task - row * tasks.pieces.value, place.output);
       }
     });

@@ -15,7 +15,9 @@ namespace detail {
 template <Operator Op, class State = typename Op::State>
 State exchange(const State& a, const State& b, int distance) {
   const auto partners = [&](const State& own) {
-    return shuffle_words(own, [&](auto word) { return sycl::permute_group_by_xor(this_sub_group(), word, distance); });
+    return shuffle_words(own, [&](auto word) {
+      return sycl::permute_group_by_xor(this_sub_group(), word, distance);
+    });
   };
   const bool upper = this_lane() & distance;
   return Op::combine(select(upper, partners(b), a), select(upper, b, partners(a)));
@@ -42,7 +44,8 @@ typename Op::State fold_striped_in_order(Leaf leaf) {
   // First across the groups of lanes, which completes each leaf; then across the leaves.
   constexpr int levels = std::countr_zero(unsigned(lanes));
   unrolled<levels>([&](int level) {
-    state = detail::exchange<Op>(state, state, 1 << (std::countr_zero(unsigned(N)) + level) % levels);
+    state =
+        detail::exchange<Op>(state, state, 1 << (std::countr_zero(unsigned(N)) + level) % levels);
   });
   return state;
 }

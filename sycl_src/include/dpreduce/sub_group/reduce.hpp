@@ -12,6 +12,8 @@ inline constexpr std::uint32_t all_items = UINT32_MAX;
 
 namespace detail {
 
+inline constexpr std::uint32_t widest_sub_group = 64;
+
 /// Narrow fields travel together, 32 bits at a time.
 template <class T, class Shuffle>
 T shuffle_words(T value, Shuffle shuffle) {
@@ -36,22 +38,30 @@ T reduce_over_group(sycl::sub_group group, T value, Combine combine,
                     std::uint32_t valid = all_items) {
   static_assert(std::is_trivially_copyable_v<T>);
   valid = std::min(valid, group.get_local_linear_range());
-  // After the step at distance d, item i holds the items [i, i + 2d).
+  const std::uint32_t lane = group.get_local_linear_id();
+  // After the step at distance d, each item i that is a multiple of 2d holds the items [i, i + 2d).
 #pragma unroll
-  for (std::uint32_t distance = 1; distance < group.get_max_local_range()[0]; distance *= 2) {
+  for (std::uint32_t distance = 1; distance < detail::widest_sub_group; distance *= 2) {
+    if (distance >= group.get_max_local_range()[0]) break;
     const T right = detail::shuffle_words(
-        value, [&](auto word) { return sycl::shift_group_left(group, word, distance); });
-    if (group.get_local_linear_id() + distance < valid) value = combine(value, right);
+        value, [&](auto word) { return sycl::permute_group_by_xor(group, word, distance); });
+    if (lane % (2 * distance) == 0 && lane + distance < valid) value = combine(value, right);
   }
   return value;
+}
+
+/// Item 0's value, in every item.
+template <class T>
+T from_first_lane(sycl::sub_group group, const T& value) {
+  return detail::shuffle_words(value,
+                               [&](auto word) { return sycl::group_broadcast(group, word); });
 }
 
 /// As reduce_over_group, but every item gets the result, with the same bits.
 template <class T, class Combine>
 T all_reduce_over_group(sycl::sub_group group, T value, Combine combine,
                         std::uint32_t valid = all_items) {
-  return detail::shuffle_words(dpreduce::reduce_over_group(group, value, combine, valid),
-                               [&](auto word) { return sycl::group_broadcast(group, word); });
+  return from_first_lane(group, dpreduce::reduce_over_group(group, value, combine, valid));
 }
 
 }  // namespace dpreduce
