@@ -20,7 +20,7 @@ import dpreduce as dr
 
 from . import limits, report
 from .report import Target
-from .timing import Rounds, fastest, ratio, sample, take_turns, waited
+from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
 
 def _first_greatest(a: Any, b: Any) -> Any:
@@ -83,11 +83,11 @@ def beside_built_in(queue: dpctl.SyclQueue, rounds: int, name: str, size: int) -
 def ordered(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
     # Factors below one would soon give denormal products, and time the processor's slow path.
     random = np.random.default_rng(0)
-    factors, offsets = random.choice(np.float32([-1, 1]), (2, 10**8 // 2))
+    factors, offsets = random.choice(np.array([-1, 1], np.float32), (2, 10**8 // 2))
     both = dpnp.asarray(np.stack([factors, offsets]), sycl_queue=queue)
     later = np.cumprod(factors[:0:-1])[::-1]
     check("ordered", CHAIN(*both)[1], (offsets[:-1] * later).sum(dtype=np.float64) + offsets[-1])
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "custom": functools.partial(CHAIN, *both),
         "read": limits.launcher("plain_read", both, both),
     }
@@ -105,7 +105,7 @@ def beside_expression(
     hosts = [random.random(shape, dtype=np.float32) for shape in shapes]
     arrays = [dpnp.asarray(host, sycl_queue=queue) for host in hosts]
     check(repr(ours), ours(*arrays, axis=-1), expression(np, *hosts))
-    samplers = {
+    samplers: dict[str, Sampler] = {
         "custom": waited(queue, functools.partial(ours, *arrays, axis=-1)),
         "dpnp": waited(queue, functools.partial(expression, dpnp, *arrays)),
         "host numpy": functools.partial(sample, functools.partial(expression, np, *hosts)),

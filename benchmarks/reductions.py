@@ -19,7 +19,7 @@ from . import limits, report
 from . import reduction_cells as spelled
 from .reduction_cells import AT_MEMORY_SPEED, STREAMING, WIDE_REALS, Cell
 from .report import Target
-from .timing import Rounds, fastest, ratio, sample, take_turns, waited
+from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
 
 @functools.lru_cache(maxsize=1)
@@ -58,7 +58,7 @@ def measure(cell: Cell, queue: dpctl.SyclQueue, rounds: int) -> Rounds:
 
     ours = call(spelled.with_dpreduce, flat)
     check(cell, ours())
-    samplers = {
+    samplers: dict[str, Sampler] = {
         "dpreduce": waited(queue, ours),
         "read": waited(queue, limits.launcher("plain_read", flat[: cell.view(host)[0].size], flat)),
         "dpnp": waited(queue, call(spelled.with_dpnp, flat)),

@@ -32,9 +32,29 @@ _ACTIVATIONS = (None, "relu", "silu", "gelu")
 
 
 def _integer(value: int, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     return operator.index(value)
+
+
+def _check_options(eps: float, activation: str | None) -> None:
+    if not isinstance(eps, int | float | numbers.Real):
+        raise TypeError(f"eps must be a real number, not {eps!r}")
+    if not 0 <= eps < math.inf:
+        raise ValueError(f"eps must be finite and not negative, not {eps}")
+    if not isinstance(activation, str | None) or activation not in _ACTIVATIONS:
+        raise ValueError(f"activation must be one of {_ACTIVATIONS}, not {activation!r}")
+
+
+def _check_parameter(
+    name: str, shape: Shape, dtype: np.dtype, channels: int, allowed: set[np.dtype]
+) -> None:
+    if shape != (channels,):
+        raise ValueError(f"{name} must have shape ({channels},), not {shape}")
+    if dtype not in allowed:
+        raise TypeError(
+            f"{name} must be {' or '.join(sorted(map(str, allowed)))} for this x, not {dtype}"
+        )
 
 
 class _Call:
@@ -68,23 +88,15 @@ class _Call:
             raise ValueError(
                 f"num_groups must be positive and divide the {channels} channels, not {num_groups}"
             )
-        if not isinstance(eps, numbers.Real):
-            raise TypeError(f"eps must be a real number, not {eps!r}")
-        if not 0 <= eps < math.inf:
-            raise ValueError(f"eps must be finite and not negative, not {eps}")
-        if not isinstance(activation, str | None) or activation not in _ACTIVATIONS:
-            raise ValueError(f"activation must be one of {_ACTIVATIONS}, not {activation!r}")
+        _check_options(eps, activation)
         self._stats_dtype = np.promote_types(dtype, np.float32)
         for name, parameter in (("weight", weight), ("bias", bias)):
-            if parameter and parameter[0] != (channels,):
-                raise ValueError(f"{name} must have shape ({channels},), not {parameter[0]}")
-            if parameter and parameter[1] not in (dtype, self._stats_dtype):
-                allowed = " or ".join(sorted({dtype.name, self._stats_dtype.name}))
-                raise TypeError(f"{name} must be {allowed} for {dtype} data, not {parameter[1]}")
+            if parameter is not None:
+                _check_parameter(name, *parameter, channels, {dtype, self._stats_dtype})
 
         self._shape, self._dtype = shape, dtype
         self._stats_shape = (samples, num_groups)
-        self._program = None
+        self._program: Program | None = None
         if 0 in shape:
             return
 
@@ -97,7 +109,7 @@ class _Call:
         self._same_strides = self._reads_x and (samples == 1 or strides[0] == y_strides[0])
         self._x_span = byte_span(shape, strides, dtype.itemsize)
         self._y_span = byte_span(shape, y_strides, dtype.itemsize)
-        self._problem = Problem(
+        problem = Problem(
             samples,
             num_groups,
             channels // num_groups,
@@ -111,7 +123,7 @@ class _Call:
             float(eps),
             activation,
         )
-        self._program = Program(queue, functools.partial(plan_group_norm, self._problem))
+        self._program = Program(queue, functools.partial(plan_group_norm, problem))
 
     def run(
         self, x: Usm, weight: Usm | None, bias: Usm | None, out: Usm | None, with_stats: bool

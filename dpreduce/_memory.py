@@ -45,7 +45,7 @@ class _Pool:
     def _take_idle(self, request: _Request) -> _Block | None:
         # The newest block is the likeliest to be in cache still.
         for key, (block, _) in reversed(self.idle.copy().items()):
-            if block.request == request and self.idle.pop(key, None):
+            if block.request == request and self.idle.pop(key, None) is not None:
                 return block
         return None
 

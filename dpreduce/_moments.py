@@ -23,8 +23,13 @@ _PICKLE_FORMAT = 1
 
 @cached
 def _merger(
-    name: str, dtype: np.dtype, correction: float, queue: dpctl.SyclQueue, *sizes: int
+    name: str,
+    dtype: np.dtype,
+    correction: float,
+    queue: dpctl.SyclQueue,
+    sizes: tuple[int, int, int],
 ) -> tuple[Operator, Program]:
+    """`sizes` counts the results, the states of each, and the elements behind each."""
     operator = BUILTINS[name](Request(name, dtype, True, correction))
     return operator, Program(
         queue, functools.partial(plan_merge, operator.kernels, operator.finish, *sizes)
@@ -81,7 +86,7 @@ class Moments:
         count = self.count + other.count
         if merged.size:
             sizes = (math.prod(self._shape), 2, count)
-            _launch(_merger("moments", self._dtype, 0.0, own.sycl_queue, *sizes)[1], pairs, merged)
+            _launch(_merger("moments", self._dtype, 0.0, own.sycl_queue, sizes)[1], pairs, merged)
         return Moments(count, self._dtype, in_class_of(self._states, merged))
 
     def __repr__(self) -> str:
@@ -95,7 +100,7 @@ class Moments:
         states = as_usm(self._states, "self")
         sizes = (math.prod(self._shape) or 1, 1, self.count)
         operator, program = _merger(
-            name, self._dtype, as_correction(correction), states.sycl_queue, *sizes
+            name, self._dtype, as_correction(correction), states.sycl_queue, sizes
         )
         result = allocate(self._shape, operator.result_dtypes[0], states)
         if result.size:

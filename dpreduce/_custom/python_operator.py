@@ -1,5 +1,6 @@
 """Writes the C++ struct for an operator that is given as Python functions."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -56,7 +57,7 @@ def _starting_value(value: Any, dtype: np.dtype) -> Any:
 class _Writer:
     def __init__(self, operator: PythonOperator, inputs: Dtypes, has_float64: bool) -> None:
         self.operator, self.inputs = operator, inputs
-        self.new_trace = lambda: Trace(inputs, has_float64)
+        self.new_trace = functools.partial(Trace, inputs, has_float64)
         self.arguments = (np.dtype(np.int64),) * operator.indexed + inputs
         self.state_class = type(operator.identity)
 

@@ -92,6 +92,7 @@ class Reduction:
 def _compile(reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool) -> Operator:
     definition = reduction._definition
     operation = "_".join(["custom", *re.findall("[A-Za-z0-9]+", reduction._name)])[:60].rstrip("_")
+    kind: type
     if isinstance(definition, str):
         source, struct, outputs, kind = definition, reduction._name, _MOST_CPP_RESULTS, tuple
     else:
