@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.shapes import MODEL_SHAPES
-from dpreduce._device import LANES
+from dpreduce._device import CPU_TUNING, LANES, Device
+from dpreduce._plans import reduction
 from dpreduce._plans.group_norm import Problem, plan_group_norm
 from dpreduce._plans.plan import Divisor
 
@@ -56,3 +57,20 @@ def test_the_plan_follows_the_size_of_a_group(shape, groups, kernels, sub_groups
     launches = plan(shape, groups, False, "f4", GPUS["Arc A770"]).launches
     assert [launch.kernel for launch in launches] == [f"group_norm_{k}_float32" for k in kernels]
     assert launches[0].work_group_size == sub_groups * LANES
+
+
+def plan_outer_axes(shape, device):
+    """The variance over the first and last of three axes."""
+    kernels = reduction.Kernels("moments", "float32", "float32", 24)
+    strides = (shape[1] * shape[2], shape[2], 1)
+    problem = reduction.Problem(
+        kernels, reduction.Finish(), shape, (0, 2), (strides,), (4,), (0, 1, 0)
+    )
+    return reduction.plan_reduction(problem, device).launches[0]
+
+
+def test_busy_items_spread_out_and_never_count_past_float32():
+    cpu = Device(2, 8192, 256 << 10, True, CPU_TUNING)
+    busy = plan_outer_axes((10_000, 64, 3), cpu)
+    assert (busy.kernel, busy.work_groups) == ("moments_items_float32", 4)
+    assert plan_outer_axes((10_000_000, 64, 3), cpu).kernel == "moments_rows_float32"

@@ -98,7 +98,16 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
     kernel = problem.kernel("tiny", problem.activation)
     return Plan(
-        (one_item_each(kernel, rows, device, (shape, rows, *strides)),), problem.input_bytes
+        (
+            one_item_each(
+                kernel,
+                rows,
+                problem.group_channels * problem.positions,
+                device,
+                (shape, rows, *strides),
+            ),
+        ),
+        problem.input_bytes,
     )
 
 

@@ -8,7 +8,7 @@ from .axes import Axis, Shape, Table, c_strides, simplify
 from .columns import panel_width, plan_panels
 from .plan import Access, Arguments, Divisor, HostReal, Launch, Plan, ceil_div, cut
 from .rows import one_item_each, plan_rows
-from .split import affordable_pieces
+from .split import MOST_PER_ITEM, affordable_pieces
 
 
 class Kernels(NamedTuple):
@@ -73,7 +73,7 @@ def _merge(
 ) -> Launch:
     name = kernels.name("merge")
     if pieces <= LANES or results >= device.threads * LANES:
-        return one_item_each(name, results, device, (call, kept, results, pieces))
+        return one_item_each(name, results, pieces, device, (call, kept, results, pieces))
     items, per_item = cut(pieces, device.sub_groups * LANES)
     sub_groups = ceil_div(items, LANES)
     local_bytes = 2 * sub_groups * kernels.state_bytes
@@ -131,8 +131,9 @@ class _Planner:
         worth_a_panel = self.count > 1 and column.size * self.count >= LANES * LANES
         if worth_a_panel and self._is_contiguous(column) and (wide or self._rows_touch()):
             return self._by_columns()
+        enough_results = self.results >= self.device.threads * LANES
         if self.count <= short or (
-            run.size <= short and self.results >= self.device.threads * LANES
+            run.size <= short and enough_results and self.count <= MOST_PER_ITEM
         ):
             return self._by_items()
         if wide and 0 < column.strides[self.lead] < abs(run.strides[self.lead]):
@@ -227,6 +228,8 @@ class _Planner:
     def _by_items(self) -> tuple[Launch, int]:
         kept = self.table.axes(self.kept, self.width)
         arguments = (self._call(1), kept, self._runs(), self.results)
-        launch = one_item_each(self.kernels.name("items"), self.results, self.device, arguments)
+        launch = one_item_each(
+            self.kernels.name("items"), self.results, self.count, self.device, arguments
+        )
         lanes = self.kept[0] if self._rows_are_packed() else None
         return launch._replace(access=self._access(lanes)), 1

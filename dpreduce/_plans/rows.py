@@ -56,7 +56,12 @@ def spread(sub_groups: int, most: int) -> tuple[int, int]:
     return cut(sub_groups, ceil_div(sub_groups, most))
 
 
-def one_item_each(kernel: str, items: int, device: Device, arguments: Arguments) -> Launch:
-    most = min(device.tuning.lone_items, device.max_work_group_size) // LANES
+def one_item_each(
+    kernel: str, items: int, elements: int, device: Device, arguments: Arguments
+) -> Launch:
+    """For items that take `elements` each. Busy ones come in smaller work-groups, to spread out."""
+    tuning = device.tuning
+    size = tuning.lone_items * tuning.most_alone // max(elements, tuning.most_alone)
+    most = ceil_div(min(size, device.max_work_group_size) or 1, LANES)
     work_groups, sub_groups = spread(ceil_div(items, LANES), most)
     return Launch(kernel, work_groups, sub_groups * LANES, 0, arguments)

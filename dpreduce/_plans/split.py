@@ -6,7 +6,7 @@ from .._device import LANES, Device
 from .plan import ceil_div
 
 # An item counts its elements in its working type, which for float32 is exact up to 2^24.
-_MOST_PER_ITEM = 1 << 22
+MOST_PER_ITEM = 1 << 22
 
 
 def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:
@@ -21,4 +21,4 @@ def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.ma
     if sub_groups < 0.8 * rounds * device.threads:
         wanted = ceil_div(device.threads * device.tuning.waves, sub_groups)
         pieces = min(wanted, share // device.tuning.least_split_share, most)
-    return max(pieces, ceil_div(share, _MOST_PER_ITEM * LANES))
+    return max(pieces, ceil_div(share, MOST_PER_ITEM * LANES))
