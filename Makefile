@@ -9,20 +9,27 @@ TOOLCHAIN := .toolchain/.done
 export DPREDUCE_ICPX := $(CURDIR)/.toolchain/bin/icpx
 endif
 
-.PHONY: demo test test-current test-previous lint format bench example gpu-check wheel build \
-        toolchain clean
+.PHONY: demo test lint format bench example gpu-check wheel build toolchain clean
 
 demo: build
 	$(BIN)/python -m dpreduce
 
+# Several processes, two at a time: the CPU driver keeps megabytes for each kernel that it has built.
+TESTS_kernels := tests/test_reduction_kernels.py
+TESTS_reductions := $(filter-out $(TESTS_kernels),$(wildcard tests/test_reduction_*.py))
+TESTS_custom := $(wildcard tests/test_custom_*.py)
+TESTS_others := $(filter-out tests/test_reduction_% tests/test_custom_%,$(wildcard tests/test_*.py))
+TESTS_cpp := tests/cpp
+PARTS := $(foreach part,kernels custom reductions others,current-$(part) previous-$(part)) current-cpp
+
 test: build $(PREVIOUS)/.done
-	$(MAKE) --no-print-directory -j2 --output-sync=target test-current test-previous
+	$(MAKE) --no-print-directory -j2 --output-sync=target $(PARTS:%=test-%)
 
-test-current:
-	$(CURRENT)/bin/python -m pytest $(ARGS)
+test-current-%:
+	$(CURRENT)/bin/python -m pytest -q $(TESTS_$*)
 
-test-previous:
-	$(PREVIOUS)/bin/python -m pytest -p no:cacheprovider --ignore tests/cpp $(ARGS)
+test-previous-%:
+	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider $(TESTS_$*)
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
 

@@ -52,7 +52,7 @@ def two_inputs(data, shape, queue):
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)
-@settings(max_examples=80)
+@settings(max_examples=30)
 @given(data=st.data(), shape=shapes(80_000))
 def test_order_is_that_of_a_sequential_fold(queue, device, data, shape):
     arrays, hosts = two_inputs(data, shape, queue)

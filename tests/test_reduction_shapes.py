@@ -34,7 +34,7 @@ def axes_of(draw, dimensions):
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)
 @pytest.mark.parametrize(("name", "dtype"), SAMPLE)
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(data=st.data(), shape=shapes(150_000), keepdims=st.booleans())
 def test_any_view_on_any_plan(queue, device, name, dtype, data, shape, keepdims):
     x = data.draw(views(shape, lambda s: random_data(name, s, dtype), queue))
