@@ -36,4 +36,8 @@ def launcher(kernel: str, source: Array, target: Array) -> Callable[[], object]:
     grid = (work_groups, sub_groups * LANES)
     launch = _launcher.Launch(load(queue, "limits.cpp")[kernel], *grid, pack((words, part_size)), 8)
     pointers = (source.get_array()._pointer, target.get_array()._pointer, 0)
-    return lambda: launch.submit(queue, pointers, []).wait()
+
+    def run(_kept_alive: object = (source, target)) -> None:
+        launch.submit(queue, pointers, []).wait()
+
+    return run
