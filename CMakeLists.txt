@@ -43,6 +43,8 @@ add_kernels(extremes min max minmax argmin argmax)
 add_kernels(sum all)
 add_kernels(prod all)
 add_kernels(count_nonzero all)
+add_kernels(copy all)
+add_kernels(limits all)
 add_kernels(group_norm float16 float32 float64)
 
 install(DIRECTORY sycl_src/include sycl_src/cmake DESTINATION dpreduce)

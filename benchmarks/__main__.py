@@ -1,20 +1,22 @@
 """Runs benchmark suites, and writes a table, JSON and a chart for each."""
 
 import argparse
-import re
+import random
 from pathlib import Path
 
 import dpctl
 
-from dpreduce._demo import best_device
+from dpreduce._commands.devices import best_device
 
-from . import custom, group_norm, group_reduce, reductions
+from . import custom, group_norm, group_reduce, reductions, sweep
+from .settings import Settings
 
 SUITES = {
     "group_norm": group_norm.run,
     "reductions": reductions.run,
     "group_reduce": group_reduce.run,
     "custom": custom.run,
+    "sweep": sweep.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -22,14 +24,11 @@ parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
 parser.add_argument("--match", default="", help="only cases that match this regular expression")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--folder", type=Path, default=Path("build/bench"))
+parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the sweep")
 arguments = parser.parse_args()
 
 arguments.folder.mkdir(parents=True, exist_ok=True)
 queue = dpctl.SyclQueue(best_device())
+settings = Settings(arguments.folder, arguments.rounds, arguments.match, arguments.seed)
 for suite in arguments.suites:
-    SUITES[suite](
-        queue,
-        arguments.folder,
-        arguments.rounds,
-        lambda case: bool(re.search(arguments.match, case)),
-    )
+    SUITES[suite](queue, settings)

@@ -17,10 +17,12 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
+from dpreduce._measure import limits
+from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
-from . import limits, report
+from .settings import Settings
+from . import report
 from .report import Target
-from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
 
 def _first_greatest(a: Any, b: Any) -> Any:
@@ -132,7 +134,7 @@ def weighted_mean(xp: Any, x: Any, w: Any) -> Any:
     return (x * w).sum(-1) / w.sum(-1)
 
 
-def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
+def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     cases: dict[str, tuple[Any, ...]] = {
         f"{name} {size:.0e}": (beside_built_in, name, size)
         for size in (10**3, 10**7, 10**8)
@@ -147,9 +149,9 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
             ((10**7 // width, width), (width,)),
         )
     cases["weighted mean"] = (beside_expression, WEIGHTED_MEAN, weighted_mean, ((10**7,), (10**7,)))
-    chosen = [(name, case) for name, case in cases.items() if wanted(name)]
+    chosen = [(name, case) for name, case in cases.items() if settings.wants(name)]
     results = {
-        name: measure(queue, 3 * rounds, *rest) for name, (measure, *rest) in tqdm(chosen, "custom")
+        name: measure(queue, 3 * settings.rounds, *rest) for name, (measure, *rest) in tqdm(chosen, "custom")
     }
     compiled, cached = first_calls(queue)
 
@@ -180,4 +182,4 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
         {"case": case} | {f"{name} ms": 1e3 * statistics.median(r) for name, r in times.items()}
         for case, times in results.items()
     ]
-    report.write(folder / "custom", queue.sycl_device.name, rows, targets, results)
+    report.write(settings.folder / "custom", queue.sycl_device.name, rows, targets, results)

@@ -17,16 +17,15 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce import _memory
-from dpreduce._device import describe
 from dpreduce._keep_alive import keeper
-from dpreduce._plans.group_norm import Problem, plan_group_norm
+from dpreduce._measure import limits
+from dpreduce._measure.group_norm import Case, OnDevice, error
+from dpreduce._measure.models import MODEL_SHAPES
+from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, take_turns, waited
 
-from . import group_norm_peers as peers
-from . import limits, report, torch_process
-from .group_norm_peers import Case
+from .settings import Settings
+from . import report, torch_peer, torch_process
 from .report import Target
-from .shapes import MODEL_SHAPES
-from .timing import Rounds, Sampler, fastest, ratio, take_turns, waited
 
 
 class Result(NamedTuple):
@@ -35,43 +34,20 @@ class Result(NamedTuple):
     errors: dict[str, float]
     scratch_bytes: int
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.case.model.shape) * np.dtype(self.case.dtype).itemsize
-
-    @property
-    def limit(self) -> list[float]:
-        """The fastest copy, plus one read where the data cannot stay in cache for two passes."""
-        model = self.case.model
-        held = self.size / model.shape[0] / (1 if self.case.channels_last else model.groups)
-        copies, reads = fastest(self.times, "copy"), self.times["read"]
-        return [copy + read * (held > 8e6) for copy, read in zip(copies, reads, strict=True)]
-
     def speed_up(self, own: str, *rivals: str) -> float:
         return ratio(fastest(self.times, *rivals), self.times[own])
-
-
-def scratch_bytes(case: Case, queue: dpctl.SyclQueue) -> int:
-    problem = Problem.dense(case.model.shape, case.model.groups, case.channels_last, case.dtype)
-    return plan_group_norm(problem, describe(queue.sycl_device)).scratch_bytes
 
 
 def measure(
     case: Case, queue: dpctl.SyclQueue, torches: dict[str, tuple[Executor, str]], rounds: int
 ) -> Result:
-    x, weight, bias = (dpnp.asarray(array, sycl_queue=queue) for array in peers.data(case))
-    out = x.copy()
-    arguments = (x, case.model.groups, weight, bias, case.model.eps)
-    ours = functools.partial(dr.group_norm, *arguments, channel_axis=case.axis)
-    composed = functools.partial(peers.with_dpnp, case, x, weight, bias)
+    arrays = OnDevice(case, queue)
+    ours = arrays.ours
     errors = {
-        "out": peers.error(case, dpnp.asnumpy(ours(out=out)[-1:]), None),
-        "fresh": peers.error(case, dpnp.asnumpy(ours()[-1:]), None),
-        "silu": peers.error(case, dpnp.asnumpy(ours(activation="silu")[-1:]), "silu"),
+        "fresh": arrays.checked_error(),
+        "silu": arrays.checked_error(activation="silu"),
+        "dpnp": error(case, dpnp.asnumpy(arrays.dpnp()[-1:]), None),
     }
-    if max(errors.values()) > 1:
-        raise SystemExit(f"wrong result for {case} in {case.dtype}: {errors}")
-    errors["dpnp"] = peers.error(case, dpnp.asnumpy(composed()[-1:]), None)
 
     def on_new_pages() -> object:
         keeper.release_finished()
@@ -79,32 +55,26 @@ def measure(
         return ours()
 
     def in_torch(process: Executor, *work: Any) -> Sampler:
-        return lambda: process.submit(peers.sample_torch, case, *work).result()
+        return lambda: process.submit(torch_peer.sample_torch, case, *work).result()
 
-    memories = (out.get_array().usm_data, x.get_array().usm_data)
-    samplers = {
-        "out": waited(queue, lambda: ours(out=out)),
-        "copy kernel": waited(queue, limits.launcher("plain_copy", x, out)),
-        "copy memcpy": waited(queue, lambda: queue.memcpy(*memories, x.nbytes)),
-        "read": waited(queue, limits.launcher("plain_read", x, out)),
+    samplers = arrays.samplers() | {
         "fresh": waited(queue, ours),
         "cold": waited(queue, on_new_pages),
         "silu": waited(queue, lambda: ours(activation="silu")),
-        "dpnp": waited(queue, composed),
     }
     if case.dtype == "float32":
-        halves = [array.astype(np.float16) for array in (x, weight, bias, out)]
+        halves = [array.astype(np.float16) for array in (arrays.x, arrays.weight, arrays.bias, arrays.out)]
         half = (halves[0], case.model.groups, halves[1], halves[2], case.model.eps)
         samplers["half"] = waited(
             queue, lambda: dr.group_norm(*half, channel_axis=case.axis, out=halves[3])
         )
     for name, (process, device) in torches.items():
-        errors[name] = process.submit(peers.torch_error, case, device).result()
+        errors[name] = process.submit(torch_peer.torch_error, case, device).result()
         samplers[name] = in_torch(process, device, None)
         samplers[f"silu {name}"] = in_torch(process, device, "silu")
         if (device == "cpu") == queue.sycl_device.is_cpu:
             samplers[f"copy {name}"] = in_torch(process, device, "copy")
-    return Result(case, take_turns(samplers, rounds), errors, scratch_bytes(case, queue))
+    return Result(case, take_turns(samplers, rounds), errors, dr.explain(ours).scratch_bytes)
 
 
 def fixed_cost(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
@@ -123,7 +93,7 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
     def over(
         dtype: str, low: float, high: float, figure: Callable[[Result], float]
     ) -> dict[str, float]:
-        chosen = (r for r in results if r.case.dtype == dtype and low <= r.size < high)
+        chosen = (r for r in results if r.case.dtype == dtype and low <= r.case.nbytes < high)
         return {str(result.case): figure(result) for result in chosen}
 
     large, medium = (
@@ -134,7 +104,7 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
     cost = {"128 elements": ratio(fixed["group_norm"], fixed["dpnp.sum"])}
     return [
         Target(
-            "64 MB up: out= / limit", 1.3, large(lambda r: ratio(r.times["out"], r.limit)), True
+            "64 MB up: out= / limit", 1.3, large(lambda r: ratio(r.times["out"], r.case.limit(r.times))), True
         ),
         Target(
             "64 MB up: PyTorch / fresh", 3, large(lambda r: r.speed_up("fresh", "torch default"))
@@ -154,7 +124,7 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
         Target(
             "scratch / (1% of input, or 1 MB)",
             1,
-            every(lambda r: r.scratch_bytes / max(r.size / 100, 1e6)),
+            every(lambda r: r.scratch_bytes / max(r.case.nbytes / 100, 1e6)),
             True,
         ),
         Target("float32 / float16", 1, every(lambda r: ratio(r.times["out"], r.times["half"]))),
@@ -163,11 +133,11 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
 
 
 def row(result: Result) -> report.Row:
-    rounds = {"limit": result.limit, **result.times}
+    rounds = {"limit": result.case.limit(result.times), **result.times}
     shown = ("out", "fresh", "cold", "limit", "torch", "dpnp")
     return {
         "case": f"{result.case} {result.case.dtype}",
-        "MB": result.size / 1e6,
+        "MB": result.case.nbytes / 1e6,
         **{f"{n} ms": 1e3 * statistics.median(r) for n, r in rounds.items() if n.startswith(shown)},
         "SiLU ms": 1e3 * statistics.median(rounds["silu"]),
         "torch SiLU ms": 1e3 * statistics.median(fastest(rounds, "silu torch")),
@@ -176,10 +146,10 @@ def row(result: Result) -> report.Row:
     }
 
 
-def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
+def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     kinds = itertools.product(("float32", "float16"), MODEL_SHAPES, (False, True))
     cases = [Case(model, channels_last, dtype) for dtype, model, channels_last in kinds]
-    cases = [case for case in cases if wanted(f"{case} {case.dtype}")]
+    cases = [case for case in cases if settings.wants(f"{case} {case.dtype}")]
     with (
         torch_process.start(huge_pages=False) as usual,
         torch_process.start(huge_pages=True) as huge,
@@ -190,14 +160,14 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
         }
         if torch.xpu.is_available():
             torches["torch xpu"] = (usual, "xpu")
-        results = [measure(case, queue, torches, rounds) for case in tqdm(cases, "GroupNorm")]
-    fixed = fixed_cost(queue, rounds)
+        results = [measure(case, queue, torches, settings.rounds) for case in tqdm(cases, "GroupNorm")]
+    fixed = fixed_cost(queue, settings.rounds)
 
     raw = {f"{r.case} {r.case.dtype}": {"seconds": r.times, "errors": r.errors} for r in results}
     device = queue.sycl_device.name
     rows = [row(result) for result in results]
     report.write(
-        folder / "group_norm", device, rows, targets(results, fixed), raw | {"fixed cost": fixed}
+        settings.folder / "group_norm", device, rows, targets(results, fixed), raw | {"fixed cost": fixed}
     )
     contenders = {
         "dpreduce": "fresh",
@@ -207,10 +177,10 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
     }
     bars = {
         str(r.case): {
-            n: 2e-9 * r.size / statistics.median(fastest(r.times, p)) for n, p in contenders.items()
+            n: 2e-9 * r.case.nbytes / statistics.median(fastest(r.times, p)) for n, p in contenders.items()
         }
         for r in results
         if r.case.dtype == results[0].case.dtype
     }
     title = f"GroupNorm, {results[0].case.dtype}, on {device}"
-    report.chart(folder / "group_norm.png", title, "GB/s read and written", bars)
+    report.chart(settings.folder / "group_norm.png", title, "GB/s read and written", bars)

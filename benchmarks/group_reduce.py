@@ -12,14 +12,15 @@ from tabulate import tabulate
 
 from tools import sycl_program
 
+from .settings import Settings
 from . import report
 
 _DPCTL_HEADERS = ".venv-previous/lib/*/site-packages/dpctl/tensor/libtensor/include"
 
 
-def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
+def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     (headers,) = Path(__file__).parents[1].glob(_DPCTL_HEADERS)
-    program = folder.resolve() / "group_reduce"
+    program = settings.folder.resolve() / "group_reduce"
     sycl_program.build(
         Path(__file__).with_suffix(".cpp"), program, "-std=c++20", f"-isystem{headers}"
     )
@@ -52,5 +53,5 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
         for what, key in (("throughput", "seconds"), ("latency", "latency"))
     ]
     print("ms: 2^24 elements, one for each item. ns: one reduction by one work-group.")
-    report.write(folder / "group_reduce", queue.sycl_device.name, rows, targets, lines)
+    report.write(settings.folder / "group_reduce", queue.sycl_device.name, rows, targets, lines)
     print(tabulate([line for line in lines if "update" in line], "keys", "github", floatfmt=".3g"))

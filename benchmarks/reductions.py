@@ -1,10 +1,10 @@
 """The built-in reductions, over operation, dtype, access pattern and size."""
 
 import functools
+import itertools
 import statistics
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import dpctl
 import dpnp
@@ -13,59 +13,53 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce._arrays import Array
+from dpreduce._measure import limits
+from dpreduce._measure.reductions import Cell, data, device_samplers, with_numpy
+from dpreduce._measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
 
-from . import limits, report
-from . import reduction_cells as spelled
-from .reduction_cells import AT_MEMORY_SPEED, STREAMING, WIDE_REALS, Cell
+from .settings import Settings
+from . import report
 from .report import Target
-from .timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
+from .torch_peer import with_torch
+
+AT_MEMORY_SPEED = ("sum", "min", "max", "minmax", "argmin", "argmax", "mean", "var", "moments")
+OPERATIONS = (
+    *AT_MEMORY_SPEED,
+    "std",
+    "prod",
+    "logsumexp",
+    "reduce_hypot",
+    "any",
+    "all",
+    "count_nonzero",
+)
+WIDE_REALS = ("float32", "float64", "int32", "int64")
+STREAMING = ("whole", "long rows", "columns")
+PATTERNS = (*STREAMING, "short rows", "narrow columns", "middle axis", "strided")
 
 
-@functools.lru_cache(maxsize=1)
-def on_device(queue: dpctl.SyclQueue, size: int, dtype: str) -> Array:
-    return dpnp.asarray(spelled.data(size, dtype), sycl_queue=queue)
-
-
-@functools.lru_cache(maxsize=1)
-def widened(size: int, dtype: str) -> Any:
-    return spelled.data(size, dtype).astype(np.result_type(dtype, np.float64))
-
-
-def check(cell: Cell, result: Any) -> None:
-    if isinstance(result, dr.Moments):
-        result = (result.mean, result.var())
-    found = np.array(
-        [dpnp.asnumpy(part) for part in result]
-        if isinstance(result, tuple)
-        else dpnp.asnumpy(result)
-    )
-    with np.errstate(all="ignore"):
-        expected = np.asarray(
-            spelled.with_numpy(cell.operation)(*cell.view(widened(cell.size, cell.dtype)))
-        )
-        expected = expected.astype(found.dtype)
-    tolerance = 1e-2 if cell.operation == "prod" else 2e-3 if cell.dtype == "float16" else 1e-5
-    if not np.allclose(found, expected, rtol=tolerance, atol=1e-7):
-        raise SystemExit(f"wrong result for {cell}: {found} instead of {expected}")
+def cells() -> list[Cell]:
+    """A cross-section of operations, patterns, sizes and dtypes; all of it would take hours."""
+    distinct = ("sum", "min", "argmax", "var", "logsumexp", "count_nonzero")
+    others = ("float64", "int32", "int64", "float16", "int8", "complex64")
+    chosen = {
+        *itertools.product((10**3, 10**7), ("float32",), PATTERNS, OPERATIONS),
+        *itertools.product((10**5,), ("float32",), PATTERNS, distinct),
+        *itertools.product((10**3, 10**7), others, ("whole", "columns"), distinct),
+        *itertools.product((10**8,), WIDE_REALS, STREAMING, AT_MEMORY_SPEED),
+        *itertools.product((2**28,), ("float32",), ("whole",), ("sum", "var")),
+        (3 * 2**24, "float32", "short rows", "sum"),
+    }
+    return sorted(Cell(*c) for c in chosen if (c[1], c[3]) != ("complex64", "logsumexp"))
 
 
 def measure(cell: Cell, queue: dpctl.SyclQueue, rounds: int) -> Rounds:
-    host, flat = spelled.data(cell.size, cell.dtype), on_device(queue, cell.size, cell.dtype)
-
-    def call(spelling: Callable[[str], spelled.Spelling], flat: Any) -> Callable[[], Any]:
-        return functools.partial(spelling(cell.operation), *cell.view(flat))
-
-    ours = call(spelled.with_dpreduce, flat)
-    check(cell, ours())
-    samplers: dict[str, Sampler] = {
-        "dpreduce": waited(queue, ours),
-        "read": waited(queue, limits.launcher("plain_read", flat[: cell.view(host)[0].size], flat)),
-        "dpnp": waited(queue, call(spelled.with_dpnp, flat)),
-        "host numpy": functools.partial(sample, call(spelled.with_numpy, host)),
-    }
+    samplers = device_samplers(cell, queue)
+    host = data(cell.size, cell.dtype)
+    in_numpy = functools.partial(with_numpy(cell.operation), *cell.view(host))
+    samplers["host numpy"] = functools.partial(sample, in_numpy)
     if cell.dtype != "complex64" or cell.operation in ("sum", "var", "count_nonzero"):
-        in_torch = call(spelled.with_torch, torch.from_numpy(host))
+        in_torch = functools.partial(with_torch(cell.operation), *cell.view(torch.from_numpy(host)))
         samplers["host torch"] = functools.partial(sample, in_torch, settle=True)
     with np.errstate(all="ignore"):
         return take_turns(samplers, rounds)
@@ -74,7 +68,7 @@ def measure(cell: Cell, queue: dpctl.SyclQueue, rounds: int) -> Rounds:
 def measure_pairs(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
     """What the targets compare with something other than a peer."""
     floats, ints = (
-        dpnp.asarray(spelled.data(10**7, t), sycl_queue=queue) for t in ("float32", "int32")
+        dpnp.asarray(data(10**7, t), sycl_queue=queue) for t in ("float32", "int32")
     )
     few = ints[: 2**20]
     calls = {
@@ -133,13 +127,13 @@ def targets(results: dict[Cell, Rounds], pairs: Rounds) -> list[Target]:
     ]
 
 
-def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str], bool]) -> None:
+def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     usable = (
-        c for c in spelled.cells() if c.dtype != "float64" or queue.sycl_device.has_aspect_fp64
+        c for c in cells() if c.dtype != "float64" or queue.sycl_device.has_aspect_fp64
     )
-    cells = [cell for cell in usable if wanted(str(cell))]
-    results = {cell: measure(cell, queue, rounds) for cell in tqdm(cells, "reductions")}
-    pairs = measure_pairs(queue, rounds)
+    chosen = [cell for cell in usable if settings.wants(str(cell))]
+    results = {cell: measure(cell, queue, settings.rounds) for cell in tqdm(chosen, "reductions")}
+    pairs = measure_pairs(queue, settings.rounds)
 
     rows: list[report.Row] = [
         {"cell": str(cell), "ms": 1e3 * statistics.median(times["dpreduce"])}
@@ -152,7 +146,7 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
     ]
     rows.sort(key=lambda row: row["dpnp / dpreduce"])
     raw = {str(cell): times for cell, times in results.items()} | {"pairs": pairs}
-    report.write(folder / "reductions", queue.sycl_device.name, rows, targets(results, pairs), raw)
+    report.write(settings.folder / "reductions", queue.sycl_device.name, rows, targets(results, pairs), raw)
 
     contenders = {
         "dpreduce": "dpreduce",
@@ -169,4 +163,4 @@ def run(queue: dpctl.SyclQueue, folder: Path, rounds: int, wanted: Callable[[str
     }
     if bars:
         title = f"Reductions of 1e8 float32 on {queue.sycl_device.name}"
-        report.chart(folder / "reductions.png", title, "GB/s", bars)
+        report.chart(settings.folder / "reductions.png", title, "GB/s", bars)

@@ -5,6 +5,7 @@ from ._compiler import CompileError
 from ._custom.cache import INCLUDE
 from ._custom.reduction import Reduction
 from ._custom.tracing import TracingError
+from ._explain import Explanation, explain
 from ._group_norm import group_norm
 from ._moments import Moments, moments
 from ._reductions import (
@@ -27,6 +28,7 @@ from ._reductions import (
 
 __all__ = [
     "CompileError",
+    "Explanation",
     "Moments",
     "Reduction",
     "TracingError",
@@ -35,6 +37,7 @@ __all__ = [
     "argmax",
     "argmin",
     "count_nonzero",
+    "explain",
     "get_include",
     "group_norm",
     "logsumexp",

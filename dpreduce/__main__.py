@@ -1,14 +1,43 @@
-"""With no command, runs GroupNorm on the best device, checks it against NumPy, and times it."""
+"""With no command, runs GroupNorm once, checks it against NumPy, and times it."""
 
 import argparse
+import math
+import sys
 
+from ._commands import bench, check, demo
+from ._commands.devices import open_queue, print_setting
 from ._compiler import fetched_prefix
-from ._demo import demo
 from ._toolchain import fetch_compiler
 
-parser = argparse.ArgumentParser(prog="python -m dpreduce", description=__doc__)
-parser.set_defaults(run=demo)
-commands = parser.add_subparsers(title="commands")
-fetch = commands.add_parser("fetch-compiler", help="install DPC++ (3 GB), for custom reductions")
-fetch.set_defaults(run=lambda: fetch_compiler(fetched_prefix()))
-parser.parse_args().run()
+
+def _parser() -> argparse.ArgumentParser:
+    on_device = argparse.ArgumentParser(add_help=False)
+    on_device.add_argument(
+        "--device",
+        default=argparse.SUPPRESS,
+        help="a filter string, such as level_zero:gpu:0; by default an Intel GPU, else the CPU",
+    )
+    parser = argparse.ArgumentParser("python -m dpreduce", None, __doc__, parents=[on_device])
+    commands = parser.add_subparsers(title="commands", dest="command")
+    commands.add_parser("check", parents=[on_device], help=check.__doc__)
+    commands.add_parser("bench", parents=[on_device], help=bench.__doc__).add_argument(
+        "--most-mb", type=float, default=math.inf, help="leaves out larger inputs"
+    )
+    commands.add_parser("fetch-compiler", help="Installs DPC++ (3 GB), for custom reductions.")
+    return parser
+
+
+def main() -> bool:
+    arguments = _parser().parse_args()
+    if arguments.command == "fetch-compiler":
+        fetch_compiler(fetched_prefix())
+        return True
+    print_setting()
+    queue = open_queue(getattr(arguments, "device", None))
+    if arguments.command == "bench":
+        bench.bench(queue, 1e6 * arguments.most_mb)
+        return True
+    return check.check(queue) if arguments.command == "check" else demo.demo(queue)
+
+
+sys.exit(not main())

@@ -42,7 +42,9 @@ def _operator(
 ) -> Operator:
     """`computed` is what the kernel's `finish` returns, before it is narrowed to the results."""
     narrowed = results[0].itemsize if results[0].itemsize < computed.itemsize else 0
-    return Operator(request.name, kernels, finish._replace(narrowed_bytes=narrowed), results, 2)
+    stored = kernels.state_bytes if finish.keeps_states else sum(r.itemsize for r in results)
+    finish = finish._replace(narrowed_bytes=narrowed, result_bytes=stored)
+    return Operator(request.name, kernels, finish, results, 2)
 
 
 def total_dtype(dtype: np.dtype) -> np.dtype:

@@ -26,6 +26,7 @@ from ._compat import tensor
 from ._plans.group_norm import Problem, plan_group_norm
 from ._plans.layout import nearest_layout
 from ._program import Program, cached
+from ._reduce import copy
 
 Activation = Literal["relu", "silu", "gelu"]
 _ACTIVATIONS = (None, "relu", "silu", "gelu")
@@ -146,21 +147,18 @@ class _Call:
             y = allocate(self._shape, self._dtype, x, self._dense_strides)
         weight, bias = self._readable(weight, y), self._readable(bias, y)
         if not self._reads_x:
-            y[...] = x
-            x = y
+            x = copy(x, y)
         arrays = (x, y, weight, bias, mean, rstd)
         self._program.run(tuple([0 if a is None else a._pointer for a in arrays]), arrays)
         if out is not None and y is not out:
-            out[...] = y
+            copy(y, out)
         return y, mean, rstd
 
     def _moved_aside(self, x: Usm) -> Usm:
         """A copy of x with x's own strides, which the plan counts on."""
         low, high = (offset // x.itemsize for offset in self._x_span)
         memory = allocate((high - low,), self._dtype, x)
-        copy = tensor.usm_ndarray(self._shape, self._dtype, x.strides, memory, -low)
-        copy[...] = x
-        return copy
+        return copy(x, tensor.usm_ndarray(self._shape, self._dtype, x.strides, memory, -low))
 
     def _readable(self, parameter: Usm | None, y: Usm) -> Usm | None:
         """The kernels need weight and bias contiguous, and unchanged while y is written."""
@@ -169,7 +167,7 @@ class _Call:
             and not spans_meet(parameter._pointer, (0, parameter.nbytes), y._pointer, self._y_span)
         ):
             return parameter
-        return tensor.copy(parameter, order="C")
+        return copy(parameter, allocate(parameter.shape, parameter.dtype, y))
 
 
 _prepare = cached(_Call)

@@ -42,14 +42,19 @@ def built_in_module(name: str) -> bytes:
 _specialised = functools.cache(specialise)
 
 
+def bind(kernel: Kernel, launch: Launch) -> _launcher.Launch:
+    local_bytes = max(launch.local_bytes, 8)  # Drivers refuse a local argument of no size.
+    grid = (launch.work_groups, launch.work_group_size)
+    return _launcher.Launch(kernel, *grid, pack(launch.arguments), local_bytes)
+
+
 def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
     """A kernel without working sub-groups of the planned size would give wrong results."""
     own_queue = dpctl.SyclQueue(queue.sycl_context, queue.sycl_device)  # Waits for no other work.
     answers = MemoryUSMDevice(4 * LANES, queue=own_queue)
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
-    _launcher.Launch(kernel, 1, LANES, pack(launch.arguments), 8).submit(
-        own_queue, pointers, []
-    ).wait()
+    probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
+    bind(kernel, probe).submit(own_queue, pointers, []).wait()
     partners = answers.copy_to_host().view("i4").tolist()
     if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
         raise RuntimeError(

@@ -1,21 +1,24 @@
 """A plan made ready for one queue."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import dpctl
 from dpctl.utils import SequentialOrderManager
 
-from . import _device, _launcher
+from . import _device
 from ._keep_alive import keeper
-from ._loader import built_in_module, load_kernel
+from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
 
 Call = TypeVar("Call")
 
 _caches: list[Any] = []
+_recording: ContextVar[list[Plan] | None] = ContextVar("recording", default=None)
 
 
 def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
@@ -37,6 +40,17 @@ def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
 def forget_calls() -> None:
     for cache in _caches:
         cache.cache_clear()
+
+
+@contextlib.contextmanager
+def recorded_plans() -> Iterator[list[Plan]]:
+    """Within this, and in this thread alone, programs are listed instead of run."""
+    plans: list[Plan] = []
+    token = _recording.set(plans)
+    try:
+        yield plans
+    finally:
+        _recording.reset(token)
 
 
 class Program:
@@ -68,16 +82,7 @@ class Program:
 
         self.plan = plan
         self._queue = queue
-        self._launches = [
-            _launcher.Launch(
-                kernel,
-                launch.work_groups,
-                launch.work_group_size,
-                pack(launch.arguments),
-                max(launch.local_bytes, 8),  # Drivers refuse a local argument of no size.
-            )
-            for kernel, launch in zip(kernels, plan.launches, strict=True)
-        ]
+        self._launches = list(map(bind, kernels, plan.launches))
         self._table = None
         self._table_pointer: tuple[int, ...] = () if plan.table is None else (0,)
         if plan.table:
@@ -88,6 +93,9 @@ class Program:
 
     def run(self, pointers: tuple[int, ...], owners: object, scratch: Memory = None) -> None:
         """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
+        if (plans := _recording.get()) is not None:
+            plans.append(self.plan)
+            return
         queue = self._queue
         if self.plan.scratch_bytes:
             scratch = allocate_bytes(self.plan.scratch_bytes, "device", queue)
@@ -95,9 +103,13 @@ class Program:
         owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
         after = order.submitted_events
-        for launch in self._launches:
-            event = launch.submit(queue, pointers, after)
-            keeper.hold(event, owners)
-            after = [event]
-        order.add_event_pair(event, event)
+        try:
+            for launch in self._launches:
+                event = launch.submit(queue, pointers, after)
+                keeper.hold(event, owners)
+                after = [event]
+            order.add_event_pair(event, event)
+        except BaseException:
+            queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
+            raise
         keeper.release_finished()  # Now, while the device is busy.

@@ -14,7 +14,7 @@ from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class
 from ._loader import built_in_module
 from ._plans.axes import c_strides
 from ._plans.reduction import Finish, Kernels, Problem, plan_reduction
-from ._program import Program
+from ._program import Program, cached
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -154,5 +154,21 @@ class Call:
         asides = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
         self.run(inputs, asides)
         for target, aside in zip(targets, asides, strict=True):
-            target[...] = aside
+            copy(aside, target)
         return None
+
+
+@cached
+def _prepare_copy(queue: dpctl.SyclQueue, *view: Any) -> Call:
+    source = View(*view)
+    size = source.dtype.itemsize
+    kernels = Kernels("copy", f"{8 * size}bit", "", size)
+    operator = Operator("copy", kernels, Finish(result_bytes=size), (source.dtype,), 1)
+    return Call(operator, queue, [source], (), False)
+
+
+def copy(source: Usm, target: Usm) -> Usm:
+    """Fills and returns `target`, which is like `source` but for its strides, and apart from it."""
+    call = _prepare_copy(source.sycl_queue, source.shape, source.strides, source.dtype)
+    call.run((source,), (target,), target.strides)
+    return target

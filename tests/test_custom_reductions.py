@@ -15,7 +15,7 @@ from dpreduce._compat import tensor
 
 from .arrays import get, put, views
 from .devices import EVERY_DEVICE, planning_for
-from .oracle import random_data
+from dpreduce._reference.reductions import random_data
 from .test_reduction_shapes import axes_of, shapes
 
 

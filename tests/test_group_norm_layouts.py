@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dpreduce as dr
-from dpreduce._reference import group_norm_error
+from dpreduce._reference.group_norm import group_norm_error
 
 from .arrays import Guarded, get, put, strides_of, views
 from .devices import EVERY_DEVICE, planning_for

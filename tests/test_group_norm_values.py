@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce._reference import group_norm_error
+from dpreduce._reference.group_norm import group_norm_error
 
 from .arrays import get, need_memory, put
 

@@ -10,7 +10,7 @@ import dpreduce as dr
 from dpreduce._compat import tensor
 
 from .arrays import get, put
-from .oracle import assert_matches, random_data
+from dpreduce._reference.reductions import assert_matches, random_data
 
 
 def assert_describes(moments, host, axis):

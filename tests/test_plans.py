@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.shapes import MODEL_SHAPES
+from dpreduce._measure.models import MODEL_SHAPES
 from dpreduce._device import CPU_TUNING, LANES, Device
 from dpreduce._plans import reduction
 from dpreduce._plans.group_norm import Problem, plan_group_norm

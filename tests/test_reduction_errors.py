@@ -8,7 +8,7 @@ from dpreduce._compat import ExecutionPlacementError
 
 from .arrays import get, put
 from .devices import GPUS, planning_for
-from .oracle import FUNCTIONS
+from dpreduce._reference.reductions import FUNCTIONS
 
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, "moments"])

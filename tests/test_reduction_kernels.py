@@ -15,7 +15,7 @@ from dpreduce._loader import MODULES
 
 from .arrays import put
 from .devices import MINIATURES, planning_for
-from .oracle import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
+from dpreduce._reference.reductions import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
 
 PAIRS = [pair for pair in itertools.product(FUNCTIONS, DTYPES) if takes(*pair)]
 PATTERNS = [((3, 1301), 1), ((1, 9001), 1), ((301, 37), 0), ((70, 3), 1)]

@@ -9,7 +9,7 @@ import pytest
 import dpreduce as dr
 
 from .arrays import get, put
-from .oracle import DTYPES, FLOATING, check, random_data
+from dpreduce._reference.reductions import DTYPES, FLOATING, check, random_data
 
 pytestmark = pytest.mark.usefixtures("any_plan")
 nan, inf = math.nan, math.inf

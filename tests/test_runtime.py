@@ -14,7 +14,7 @@ import pytest
 import dpreduce as dr
 from dpreduce import _launcher, _memory
 from dpreduce._compat import tensor
-from dpreduce._reference import group_norm_error
+from dpreduce._reference.group_norm import group_norm_error
 
 from .arrays import get, put
 

@@ -52,4 +52,5 @@ def build_operator(
     state_bytes, commutative, indexed, is_tuple, *codes = _spirv.defaults(modules["dpreduce_facts"])
     kernels = Kernels(operation, types, types, state_bytes, bool(commutative), bool(indexed))
     results = tuple(np.dtype(f"{chr(code // 256)}{code % 256}") for code in codes)
-    return Operator(operation, kernels, Finish(), results, outputs, modules=modules), bool(is_tuple)
+    finish = Finish(result_bytes=sum(dtype.itemsize for dtype in results))
+    return Operator(operation, kernels, finish, results, outputs, modules=modules), bool(is_tuple)

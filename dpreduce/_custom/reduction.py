@@ -32,6 +32,7 @@ class Reduction:
         finalize: takes the last state and returns a number or a tuple.
         commutative: whether elements may be combined in any order, which is faster.
         indexed: whether `map` first gets the element's place, in C order within the reduced axes.
+        name: what profilers show of it. By default, the names of the functions.
     """
 
     def __init__(
@@ -43,10 +44,13 @@ class Reduction:
         finalize: Callable[[Any], Any] | None = None,
         commutative: bool = False,
         indexed: bool = False,
+        name: str | None = None,
     ) -> None:
-        for name, function in (("combine", combine), ("map", map), ("finalize", finalize)):
-            if not callable(function) and (function is not None or name == "combine"):
-                raise TypeError(f"{name} must be a function, not {function!r}")
+        if not isinstance(name, str | None):
+            raise TypeError(f"name must be a string, not {name!r}")
+        for role, function in (("combine", combine), ("map", map), ("finalize", finalize)):
+            if not callable(function) and (function is not None or role == "combine"):
+                raise TypeError(f"{role} must be a function, not {function!r}")
         fields = identity if isinstance(identity, tuple) else (identity,)
         if not fields or not all(
             isinstance(f, int | float | complex | np.number | np.bool) for f in fields
@@ -57,7 +61,8 @@ class Reduction:
         self._definition: PythonOperator | str = PythonOperator(
             combine, identity, map, finalize, bool(commutative), bool(indexed)
         )
-        self._name = str(getattr(combine, "__name__", "operator"))
+        names = (getattr(f, "__name__", "operator") for f in (map, combine, finalize) if f)
+        self._name = name or " ".join(str(part) for part in names)
 
     @classmethod
     def from_cpp(cls, source: str, name: str) -> Self:

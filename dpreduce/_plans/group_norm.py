@@ -82,14 +82,14 @@ def _passes(
     problem: Problem, layout: str, grid: RowGrid | PanelGrid, parts: int, arguments: Arguments
 ) -> Plan:
     """One launch, or two if each group is measured in several parts."""
-    size = problem.state_bytes
+    size, data = problem.state_bytes, problem.input_bytes
     normalise = grid.launch(problem.kernel(layout, problem.activation), size, arguments)
     if parts == 1:
-        return Plan((normalise,), problem.input_bytes)
+        return Plan((normalise.moving(data, data),), data)
     measure = grid.launch(problem.kernel(layout, "moments"), size, arguments)
-    return Plan(
-        (measure, normalise), problem.input_bytes, problem.samples * problem.groups * parts * size
-    )
+    scratch = problem.samples * problem.groups * parts * size
+    launches = (measure.moving(data, scratch), normalise.moving(data + scratch, data))
+    return Plan(launches, data, scratch)
 
 
 def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
@@ -97,18 +97,9 @@ def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
     channels = problem.groups * problem.group_channels
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
     kernel = problem.kernel("tiny", problem.activation)
-    return Plan(
-        (
-            one_item_each(
-                kernel,
-                rows,
-                problem.group_channels * problem.positions,
-                device,
-                (shape, rows, *strides),
-            ),
-        ),
-        problem.input_bytes,
-    )
+    elements, data = problem.group_channels * problem.positions, problem.input_bytes
+    launch = one_item_each(kernel, rows, elements, device, (shape, rows, *strides))
+    return Plan((launch.moving(data, data),), data)
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:

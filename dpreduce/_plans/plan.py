@@ -29,6 +29,11 @@ class Launch(NamedTuple):
     local_bytes: int
     arguments: Arguments
     access: Access = Access()
+    read_bytes: int = 0
+    written_bytes: int = 0
+
+    def moving(self, read_bytes: int, written_bytes: int) -> Self:
+        return self._replace(read_bytes=read_bytes, written_bytes=written_bytes)
 
 
 class Plan(NamedTuple):

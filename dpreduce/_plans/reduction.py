@@ -33,6 +33,8 @@ class Finish(NamedTuple):
     correction: float = 0
     narrowed_bytes: int = 0
     keeps_states: bool = False
+    result_bytes: int = 0
+    """Of all outputs together, for one result."""
 
 
 class Problem(NamedTuple):
@@ -60,7 +62,8 @@ def plan_merge(
     access = Access(0, 0, True, finish.narrowed_bytes, finish.keeps_states, finish.variant)
     kept = Table().axes([], 2)
     launch = _merge(kernels, call, kept, results, pieces, device)._replace(access=access)
-    return Plan((launch,), results * pieces * kernels.state_bytes, table=())
+    input_bytes = results * pieces * kernels.state_bytes
+    return Plan((launch.moving(input_bytes, results * finish.result_bytes),), input_bytes, table=())
 
 
 def _options(finish: Finish, count: int) -> Arguments:
@@ -111,14 +114,17 @@ class _Planner:
 
     def plan(self) -> Plan:
         first, pieces = self._first_launch()
-        launches = [first]
+        output_bytes = self.results * self.problem.finish.result_bytes
+        scratch_bytes = self.results * pieces * self.kernels.state_bytes if pieces > 1 else 0
+        launches = [first.moving(self.input_bytes, scratch_bytes or output_bytes)]
         if pieces > 1:
             kept = self.table.axes(self.kept, self.width)
             merge = _merge(
                 self.kernels, self._call(pieces), kept, self.results, pieces, self.device
             )
-            launches.append(merge._replace(access=self._access()))
-        scratch_bytes = self.results * pieces * self.kernels.state_bytes if pieces > 1 else 0
+            launches.append(
+                merge._replace(access=self._access()).moving(scratch_bytes, output_bytes)
+            )
         return Plan(tuple(launches), self.input_bytes, scratch_bytes, tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:

@@ -1,4 +1,4 @@
-// The plainest kernels that move the same bytes as the real ones.
+// Yardsticks for benchmarks: the plainest kernels that move the same bytes as the real ones.
 #include <dpreduce/kernel.hpp>
 
 using namespace dpreduce;

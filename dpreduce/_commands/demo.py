@@ -1,32 +1,18 @@
-"""Runs GroupNorm on the best device, checks it against NumPy, and times it."""
+"""Runs GroupNorm, checks it against NumPy, and times it."""
 
-import sys
 import timeit
 
 import dpctl
 import dpnp
 import numpy as np
 
-from . import group_norm
-from ._reference import group_norm_error
+from .._group_norm import group_norm
+from .._reference.group_norm import group_norm_error
 
 SHAPE, GROUPS = (64, 128, 32, 32), 32
 
 
-def best_device() -> dpctl.SyclDevice:
-    devices = dpctl.get_devices()
-    usable = [d for d in devices if d.is_gpu and "Intel" in d.vendor]
-    usable += [d for d in devices if d.is_cpu]
-    if not usable:
-        sys.exit("no Intel GPU or CPU device was found; is a SYCL driver installed?")
-    return usable[0]
-
-
-def demo() -> None:
-    queue = dpctl.SyclQueue(best_device())
-    device = queue.sycl_device
-    print(f"device: {device.name} ({device.filter_string})")
-
+def demo(queue: dpctl.SyclQueue) -> bool:
     random = np.random.default_rng(0)
     host = random.standard_normal(SHAPE, dtype=np.float32) + 1000
     weight, bias = random.standard_normal((2, SHAPE[1]), dtype=np.float32)
@@ -45,4 +31,4 @@ def demo() -> None:
     print(f"GroupNorm of float32 {SHAPE} in {GROUPS} groups, with a mean of 1000")
     print(f"worst error against NumPy in float64: {error:.1%} of the allowed")
     print(f"time: {seconds * 1e3:.2f} ms, {2 * x.nbytes / seconds / 1e9:.1f} GB/s read and written")
-    sys.exit(error > 1)
+    return error <= 1

@@ -1,12 +1,20 @@
 """What each reduction should give, from NumPy in extended precision, and how near it must come."""
 
 import warnings
+from collections.abc import Callable
+from typing import Any
 
+import dpctl
+import dpnp
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-import dpreduce as dr
+import dpreduce
 
-from .arrays import get
+from .._arrays import Array, Shape
+from .._reduce import Axis
+
+Host = NDArray[Any]
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 REALS = ["float16", "float32", "float64"]
@@ -16,11 +24,15 @@ FLOATING = ["mean", "var", "std", "logsumexp", "reduce_hypot"]
 FUNCTIONS = ["sum", "prod", *EXTREMES, *FLOATING, "any", "all", "count_nonzero"]
 
 
-def takes(name, dtype):
+def dtypes_of(device: dpctl.SyclDevice) -> list[str]:
+    return [d for d in DTYPES if device.has_aspect_fp64 or d not in ("float64", "complex128")]
+
+
+def takes(name: str, dtype: DTypeLike) -> bool:
     return not (name in ("logsumexp", "reduce_hypot") and np.dtype(dtype).kind == "c")
 
 
-def random_data(name, shape, dtype, seed=0):
+def random_data(name: str, shape: Shape, dtype: Any, seed: int = 0) -> Any:
     """Data on which `name` has an answer that depends on every element, or on where ties are."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
     if dtype.kind == "c":
@@ -41,7 +53,7 @@ def random_data(name, shape, dtype, seed=0):
     return (np.round(values * 4) if name.startswith("arg") else values * 3 + 1).astype(dtype)
 
 
-def _arg(function, x, axes, keepdims):
+def _arg(function: Callable[..., Host], x: Host, axes: Shape, keepdims: bool) -> Host:
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     rows = x.transpose(*kept, *axes)
     places = function(
@@ -50,17 +62,17 @@ def _arg(function, x, axes, keepdims):
     return np.expand_dims(places, axes) if keepdims else places
 
 
-def _logsumexp(x, **where):
+def _logsumexp(x: Host, **where: Any) -> Any:
     top = np.max(x, where["axis"], keepdims=True, initial=-np.inf)
     top = np.where(np.isfinite(top), top, 0)
     total = np.sum(np.exp(x - top), **where)
     return np.log(total) + top.reshape(np.shape(total))
 
 
-def expected(name, x, axis=None, keepdims=False, has_float64=True, correction=0):
+def expected(name: str, x: Host, axis: Axis = None, keepdims: bool = False, has_float64: bool = True, correction: float = 0) -> tuple[Any, np.dtype, Any]:
     """The result, its dtype, and the error allowed."""
     axes = range(x.ndim) if axis is None else np.atleast_1d(axis).astype(int) % max(x.ndim, 1)
-    where = {"axis": tuple(sorted(map(int, axes))), "keepdims": keepdims}
+    where: dict[str, Any] = {"axis": tuple(sorted(map(int, axes))), "keepdims": keepdims}
     if name in ("argmin", "argmax"):
         return _arg(getattr(np, name), x, where["axis"], keepdims), np.dtype(np.int64), 0
     if name not in FLOATING and not (name in ("sum", "prod") and x.dtype.kind in "fc"):
@@ -96,21 +108,37 @@ def expected(name, x, axis=None, keepdims=False, has_float64=True, correction=0)
     )
 
 
-def assert_matches(found, name, x, *arguments, **options):
+class WrongResultError(AssertionError):
+    """A result is further from NumPy's than is promised."""
+
+
+def assert_matches(found: Host, name: str, x: Host, *arguments: Any, **options: Any) -> None:
     with warnings.catch_warnings(action="ignore"):
         result, dtype, allowed = expected(name, x, *arguments, **options)
-        assert (found.shape, found.dtype) == (np.shape(result), dtype)
+        if (found.shape, found.dtype) != (np.shape(result), dtype):
+            raise WrongResultError(
+                f"{name}: {found.dtype} {found.shape} instead of {dtype} {np.shape(result)}"
+            )
         rounded = np.asarray(result).astype(dtype)
         right = (found == rounded) | ((found != found) & (rounded != rounded))
         if dtype.kind in "fc":
             right |= np.abs(found - result) <= allowed
-    assert right.all(), f"{name}: {found[~right][:5]} instead of {rounded[~right][:5]}"
+    if not right.all():
+        raise WrongResultError(f"{name}: {found[~right][:5]} instead of {rounded[~right][:5]}")
 
 
-def check(name, array, axis=None, keepdims=False, has_float64=True, **options):
+def check(
+    name: str,
+    array: Array,
+    axis: Axis = None,
+    keepdims: bool = False,
+    has_float64: bool = True,
+    **options: Any,
+) -> None:
     """Runs `name` on a device array, and compares."""
-    host, found = get(array), getattr(dr, name)(array, axis, keepdims=keepdims, **options)
+    host = dpnp.asnumpy(array)
+    found = getattr(dpreduce, name)(array, axis, keepdims=keepdims, **options)
     has_float64 &= array.sycl_device.has_aspect_fp64
     pairs = zip(found, ("min", "max"), strict=True) if name == "minmax" else [(found, name)]
     for result, part in pairs:
-        assert_matches(get(result), part, host, axis, keepdims, has_float64, **options)
+        assert_matches(dpnp.asnumpy(result), part, host, axis, keepdims, has_float64, **options)

@@ -1,4 +1,4 @@
-"""GroupNorm in NumPy's float64, to check results against. Never a fallback."""
+"""GroupNorm in NumPy's float64, and how near a result must come."""
 
 import math
 from collections.abc import Callable

@@ -1,0 +1,1 @@
+"""What `python -m dpreduce bench` and the project's full benchmarks have in common."""

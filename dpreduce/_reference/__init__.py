@@ -1,0 +1,1 @@
+"""NumPy's answers, to check results against. Never a fallback."""
