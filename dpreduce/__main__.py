@@ -31,7 +31,6 @@ def main() -> bool:
     arguments = _parser().parse_args()
     if arguments.command == "fetch-compiler":
         fetch_compiler(fetched_prefix())
-        return True
     print_setting()
     queue = open_queue(getattr(arguments, "device", None))
     if arguments.command == "bench":

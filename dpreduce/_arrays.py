@@ -9,12 +9,12 @@ import numpy as np
 
 from ._compat import ExecutionPlacementError, tensor
 from ._memory import allocate_bytes
+from ._plans.axes import Shape
 
 Array: TypeAlias = Any
 """A dpnp.ndarray, a usm_ndarray, or anything else with __sycl_usm_array_interface__."""
 Usm: TypeAlias = Any
 """A usm_ndarray."""
-Shape: TypeAlias = tuple[int, ...]
 
 
 def as_usm(array: Array, name: str) -> Usm:

@@ -112,7 +112,7 @@ def _floating_kernels(
 def _statistic(request: Request) -> Operator:
     kernels, computed, result = _floating_kernels(request, "moments", 6)
     if request.name == "moments":
-        return _operator(request, kernels, computed, (computed,), Finish(keeps_states=True))
+        return _operator(request, kernels, computed, (computed,), Finish(STATISTICS.index("var"), keeps_states=True))
     if request.name != "mean":
         result = np.finfo(result).dtype
     correction = request.option if isinstance(request.option, float) else 0

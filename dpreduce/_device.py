@@ -27,6 +27,14 @@ class Tuning(NamedTuple):
     """The most in one work-group."""
     most_known_stride: int
     """Lanes up to this far apart get a kernel built for their stride."""
+    most_known_run: int
+    """Runs up to this long get a kernel built for their length."""
+    most_transposed: int
+    """The longest run that items read together, and swap by shuffles."""
+    most_side_by_side: int
+    """The longest columns that items take without local memory, however wide their matrix."""
+    small_matrix_bytes: int
+    """Nor do the columns of a matrix up to this size need any: it stays in cache."""
     lone_items: int
     """The size of a work-group whose items do not cooperate."""
     most_alone: int
@@ -35,6 +43,8 @@ class Tuning(NamedTuple):
     """The fewest elements worth a sub-group of their own within a launch."""
     least_split_share: int
     """The fewest elements per sub-group worth a second launch."""
+    most_merged_by_last: int
+    """The most partial states for the last work-group to merge, which spares that launch."""
     least_panel_bytes: int
     """The narrowest that rows are cut into panels."""
     least_line_bytes: int
@@ -58,10 +68,15 @@ CPU_TUNING = Tuning(
     waves=4,
     sub_groups=1,  # Barriers spill every live value.
     most_known_stride=8,
+    most_known_run=16,
+    most_transposed=160,
+    most_side_by_side=24,
+    small_matrix_bytes=128 << 10,
     lone_items=1024,
     most_alone=32,
     least_share=16384,
     least_split_share=600_000,  # A second launch takes 70 us on an out-of-order queue.
+    most_merged_by_last=32768,
     least_panel_bytes=2048,
     least_line_bytes=2048,
     panel_slots=16384,
@@ -79,11 +94,16 @@ GPU_TUNING = Tuning(
     threads_per_unit=8,
     waves=2,
     sub_groups=32,  # 512 items, the most on Iris Xe. Few large groups at a time can stay in cache.
-    most_known_stride=0,  # Every address is a lane's own anyway.
+    most_known_stride=1,  # Every address is a lane's own anyway.
+    most_known_run=0,
+    most_transposed=0,
+    most_side_by_side=64,
+    small_matrix_bytes=0,
     lone_items=128,
     most_alone=16,
     least_share=512,  # 32 elements for each item, beside which the group step is small.
     least_split_share=1024,
+    most_merged_by_last=0,
     least_panel_bytes=512,  # One block message of float32.
     least_line_bytes=512,
     panel_slots=1024,

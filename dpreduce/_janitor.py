@@ -13,7 +13,13 @@ class Janitor:
         self._sweep = sweep
         self._due = False
         self._calls: queue.SimpleQueue[None] = queue.SimpleQueue()
-        threading.Thread(target=self._work, name=name, daemon=True).start()
+        self._name = name
+        self._started = threading.Lock()
+
+    def start(self) -> None:
+        """Any number of times. Not at import, since a process that forks would lose the thread."""
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._work, name=self._name, daemon=True).start()
 
     def call(self) -> None:
         """Takes no lock, so a finaliser may call it."""

@@ -19,13 +19,12 @@ class _Keeper:
     def __init__(self) -> None:
         self._held: deque[tuple[dpctl.SyclEvent, object]] = deque()
         self._lock = threading.RLock()  # Releasing an array can run any finaliser.
-        self._janitor = Janitor("dpreduce-release", 0.01, self._release_all_finished)
+        self.janitor = Janitor("dpreduce-release", 0.01, self._release_all_finished)
         atexit.register(self._wait_for_all)
 
     def hold(self, event: dpctl.SyclEvent, arrays: object) -> None:
-        with self._lock:
-            self._held.append((event, arrays))
-        self._janitor.call()
+        self._held.append((event, arrays))
+        self.janitor.call()
 
     def release_finished(self) -> None:
         """Stops at the first unfinished kernel, so a long backlog costs a call nothing."""
@@ -35,12 +34,16 @@ class _Keeper:
 
     def _release_all_finished(self) -> bool:
         with self._lock:
-            self._held = deque(e for e in self._held if e[0].execution_status is not _COMPLETE)
-            return bool(self._held)
+            for _ in range(len(self._held)):
+                if self._held and self._held[0][0].execution_status is _COMPLETE:
+                    self._held.popleft()
+                else:
+                    self._held.rotate(-1)
+        return bool(self._held)
 
     def _wait_for_all(self) -> None:
         with self._lock:
-            dpctl.SyclEvent.wait_for([event for event, _ in self._held])
+            dpctl.SyclEvent.wait_for([event for event, _ in self._held.copy()])
             self._held.clear()
 
 

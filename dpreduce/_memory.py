@@ -5,6 +5,7 @@ times as much as a kernel that fills them.
 """
 
 import time
+from collections import deque
 from typing import Any, NamedTuple, TypeAlias
 
 import dpctl
@@ -19,8 +20,8 @@ Memory: TypeAlias = Any
 _Request = tuple[int, str, dpctl.SyclQueue]
 
 _CLASSES = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}
-_REUSE_FROM_BYTES = 128 << 10
-_HUGE_PAGES_FROM_BYTES = 4 << 20
+_MOST_UNPOOLED_BYTES = 4 << 10  # Up to a page, drivers reuse memory themselves.
+_LARGE_BYTES = 4 << 20
 _IDLE_SECONDS = 0.1
 _IDLE_SHARE_OF_DEVICE = 1 / 16
 
@@ -35,47 +36,49 @@ class _Pool:
     """Takes no lock, since finalisers give blocks back: whoever pops a block has it."""
 
     def __init__(self) -> None:
-        self.idle: dict[int, tuple[_Block, float]] = {}
+        self.idle: dict[_Request, deque[tuple[_Block, float]]] = {}
         self._janitor = Janitor("dpreduce-free", _IDLE_SECONDS / 2, self._free_stale)
 
     def take(self, size: int, usm_type: str, queue: dpctl.SyclQueue) -> _Block:
         request = (size, usm_type, queue)
-        return self._take_idle(request) or self._make(request)
-
-    def _take_idle(self, request: _Request) -> _Block | None:
-        # The newest block is the likeliest to be in cache still.
-        for key, (block, _) in reversed(self.idle.copy().items()):
-            if block.request == request and self.idle.pop(key, None) is not None:
-                return block
-        return None
+        try:
+            return self.idle[request].pop()[0]  # The newest is the likeliest to be in cache still.
+        except LookupError:
+            pass
+        return self._make(request)
 
     def _make(self, request: _Request) -> _Block:
         size, usm_type, queue = request
-        self.free_beyond(queue.sycl_device.global_mem_size * _IDLE_SHARE_OF_DEVICE - size)
+        self._janitor.start()
+        if size >= _LARGE_BYTES:
+            self.free_beyond(queue.sycl_device.global_mem_size * _IDLE_SHARE_OF_DEVICE - size)
         try:
             memory = _CLASSES[usm_type](size, queue=queue)
         except USMAllocationError:
             self.free_beyond(0)
             memory = _CLASSES[usm_type](size, queue=queue)
-        if size >= _HUGE_PAGES_FROM_BYTES and queue.sycl_device.is_cpu:
+        if size >= _LARGE_BYTES and queue.sycl_device.is_cpu:
             advise_huge_pages(memory._pointer, size)
         return _Block(request, memory, memory.__sycl_usm_array_interface__)
 
     def give_back(self, block: _Block) -> None:
-        self.idle[id(block)] = (block, time.monotonic())
+        self.idle.setdefault(block.request, deque()).append((block, time.monotonic()))
         self._janitor.call()
 
     def free_beyond(self, allowed_bytes: float) -> None:
-        """Frees all but the newest blocks."""
-        for key, (block, _) in reversed(self.idle.copy().items()):
-            allowed_bytes -= block.memory.nbytes
+        for request, blocks in reversed(self.idle.copy().items()):
+            allowed_bytes -= request[0] * len(blocks)
             if allowed_bytes < 0:
-                self.idle.pop(key, None)
+                self.idle.pop(request, None)
 
     def _free_stale(self) -> bool:
-        for key, (_, since) in self.idle.copy().items():
-            if time.monotonic() - since > _IDLE_SECONDS:
-                self.idle.pop(key, None)
+        oldest = time.monotonic() - _IDLE_SECONDS
+        for request, blocks in self.idle.copy().items():
+            try:
+                while blocks[0][1] < oldest:
+                    blocks.popleft()
+            except IndexError:
+                self.idle.pop(request, None)
         return bool(self.idle)
 
 
@@ -95,7 +98,7 @@ class _Lease:
 
 
 def allocate_bytes(size: int, usm_type: str, queue: dpctl.SyclQueue) -> Memory:
-    if size < _REUSE_FROM_BYTES:
+    if size <= _MOST_UNPOOLED_BYTES:
         return _CLASSES[usm_type](size, queue=queue)
     keeper.release_finished()
     return _CLASSES[usm_type](_Lease(pool.take(size, usm_type, queue)))

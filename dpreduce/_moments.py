@@ -11,6 +11,7 @@ import numpy as np
 from ._arrays import Array, Usm, allocate, as_usm, in_class_of
 from ._builtins import BUILTINS, Request, floating_dtype
 from ._compat import tensor
+from ._plans.axes import dense_strides
 from ._plans.reduction import plan_merge
 from ._program import Program, cached
 from ._reduce import Axis, Operator
@@ -148,7 +149,7 @@ def moments(x: Array, axis: Axis = None, *, keepdims: bool = False) -> Moments:
         "moments", usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, None
     )
     states = _allocate_states(call.shape, call.operator, usm)
-    call.run((usm,), (states,))
+    call.run((usm,), (states,), dense_strides(call.shape, range(len(call.shape))))
     dtype = floating_dtype(usm.dtype, states.itemsize == 8)
     return Moments(call.count, dtype, in_class_of(x, states))
 

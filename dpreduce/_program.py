@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -53,6 +54,16 @@ def recorded_plans() -> Iterator[list[Plan]]:
         _recording.reset(token)
 
 
+def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
+    memory = allocate_bytes(len(content), "device", queue)
+    memory.copy_from_host(content)
+    return memory
+
+
+def _address(memory: Memory) -> int:
+    return 0 if memory is None else memory._pointer
+
+
 class Program:
     def __init__(
         self,
@@ -80,16 +91,14 @@ class Program:
                 break
             device = device._replace(max_work_group_size=limit)
 
+        keeper.janitor.start()
         self.plan = plan
         self._queue = queue
+        self._turn = threading.RLock()
         self._launches = list(map(bind, kernels, plan.launches))
-        self._table = None
-        self._table_pointer: tuple[int, ...] = () if plan.table is None else (0,)
-        if plan.table:
-            content = pack(plan.table)
-            self._table = allocate_bytes(len(content), "device", queue)
-            self._table.copy_from_host(content)
-            self._table_pointer = (self._table._pointer,)
+        self._table = _on_device(pack(plan.table), queue) if plan.table else None
+        self._table_pointer = () if plan.table is None else (_address(self._table),)
+        self._scratch = _on_device(bytes(plan.scratch_bytes), queue) if plan.keeps_scratch else None
 
     def run(self, pointers: tuple[int, ...], owners: object, scratch: Memory = None) -> None:
         """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
@@ -98,18 +107,19 @@ class Program:
             return
         queue = self._queue
         if self.plan.scratch_bytes:
-            scratch = allocate_bytes(self.plan.scratch_bytes, "device", queue)
-        pointers += (*self._table_pointer, 0 if scratch is None else scratch._pointer, 0)
+            scratch = self._scratch or allocate_bytes(self.plan.scratch_bytes, "device", queue)
+        pointers += (*self._table_pointer, _address(scratch), 0)
         owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
-        after = order.submitted_events
-        try:
-            for launch in self._launches:
-                event = launch.submit(queue, pointers, after)
-                keeper.hold(event, owners)
-                after = [event]
-            order.add_event_pair(event, event)
-        except BaseException:
-            queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
-            raise
+        with self._turn:  # Runs from two threads must not overlap on the scratch.
+            after = order.submitted_events
+            try:
+                for launch in self._launches:
+                    event = launch.submit(queue, pointers, after)
+                    keeper.hold(event, owners)
+                    after = [event]
+                order.add_event_pair(event, event)
+            except BaseException:
+                queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
+                raise
         keeper.release_finished()  # Now, while the device is busy.

@@ -1,6 +1,7 @@
 """The host side of every reduction: checks a call, plans it, and runs it."""
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class_of, spans_meet
 from ._loader import built_in_module
-from ._plans.axes import c_strides
+from ._plans.axes import dense_strides, outermost_first
 from ._plans.reduction import Finish, Kernels, Problem, plan_reduction
 from ._program import Program, cached
 
@@ -86,14 +87,21 @@ class Call:
         self._queue = queue
         self._padding = (0,) * (operator.output_pointers - len(operator.result_dtypes))
         self._spans = [byte_span(view.shape, view.strides, view.dtype.itemsize) for view in inputs]
+        strides = [_broadcast(view, shape) for view in inputs]
+        # As in NumPy, results lie as the input does, which spares the kernels from transposing.
+        lead = max(strides, key=lambda own: math.prod(itertools.compress(shape, own)))
+        if all(lead[i] or shape[i] == 1 for i in kept):
+            kept = sorted(kept, key=lambda i: outermost_first(lead[i]))
+        output_strides = dense_strides(shape, kept)
+        self._strides = tuple(output_strides[i] or 1 for i in self._result_axes)
         self._problem = Problem(
             operator.kernels,
             operator.finish,
             shape,
             axes,
-            tuple(_broadcast(view, shape) for view in inputs),
+            tuple(strides),
             tuple(view.dtype.itemsize for view in inputs),
-            c_strides(shape, kept),
+            output_strides,
         )
         self._programs: dict[Shape | None, Program] = {}
 
@@ -103,7 +111,7 @@ class Call:
         if out is not None:
             self._run_into(inputs, out)
             return out
-        outputs = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
+        outputs = [allocate(self.shape, dtype, inputs[0], self._strides) for dtype in dtypes]
         self.run(inputs, outputs)
         if self.operator.tuple_class is None:
             return in_class_of(original, outputs[0])
@@ -112,7 +120,7 @@ class Call:
     def run(
         self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None
     ) -> None:
-        """The outputs have these strides, or else are C-contiguous."""
+        """The outputs have these strides, or else those that `results` allocates."""
         if 0 in self.shape:
             return
         program = self._programs.get(strides) or self._plan(strides)
@@ -151,7 +159,7 @@ class Call:
             taken.append(place)
         else:
             return self.run(inputs, targets, strides)
-        asides = [allocate(self.shape, dtype, inputs[0]) for dtype in dtypes]
+        asides = [allocate(self.shape, dtype, inputs[0], self._strides) for dtype in dtypes]
         self.run(inputs, asides)
         for target, aside in zip(targets, asides, strict=True):
             copy(aside, target)

@@ -15,6 +15,32 @@ def test_only_float64_kernels_need_float64():
     assert needing <= {path.stem for path in paths if re.search("float64|complex128", path.stem)}
 
 
+def test_no_module_needs_a_device_library():
+    assert not [p.stem for p in MODULES.glob("*.spv") if _spirv.unresolved_imports(p.read_bytes())]
+
+
+def work_group_barriers(kernel):
+    op_constant, op_control_barrier, work_group_scope = 43, 224, 2
+    module = (MODULES / f"{kernel}.spv").read_bytes()
+    constants = {name: value for _, name, value, *_ in _spirv.instructions(module, op_constant)}
+    scopes = [constants[scope] for scope, *_ in _spirv.instructions(module, op_control_barrier)]
+    return scopes.count(work_group_scope)
+
+
+@pytest.mark.parametrize(
+    ("kernels", "barriers"),
+    [
+        ("*_rows_*", 1),
+        ("*_merge_*", 1),
+        ("*_items_*", 0),
+        ("group_norm_channels_first_moments_*", 1),
+        ("group_norm_channels_first_[frsg]*", 2),  # These take the all-items form.
+    ],
+)
+def test_a_work_group_reduce_has_one_barrier_or_two(kernels, barriers):
+    assert {work_group_barriers(p.stem) for p in MODULES.glob(f"{kernels}.spv")} == {barriers}
+
+
 def test_a_call_into_a_device_library_fails_the_build(tmp_path):
     source = tmp_path / "kernel.cpp"
     source.write_text(

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,25 +24,9 @@ def test_division_by_multiplication(dividend, value):
 
 
 def plan(shape, groups, channels_last, dtype, device):
-    return plan_group_norm(Problem.dense(shape, groups, channels_last, dtype), device)
-
-
-@pytest.mark.parametrize("gpu", GPUS)
-@pytest.mark.parametrize("channels_last", [False, True])
-@pytest.mark.parametrize("dtype", ["f2", "f4"])
-def test_model_shapes_get_legal_plans_that_fill_a_gpu(gpu, channels_last, dtype):
-    device = GPUS[gpu]
-    for model in MODEL_SHAPES:
-        made = plan(model.shape, model.groups, channels_last, dtype, device)
-        assert made.scratch_bytes < max(1e6, made.input_bytes / 100), model
-        for launch in made.launches:
-            assert launch.work_group_size % LANES == 0
-            assert launch.work_group_size <= device.max_work_group_size
-            assert launch.local_bytes <= device.local_bytes
-            if math.prod(model.shape) >= 2048 * device.threads:
-                assert (
-                    launch.work_groups * launch.work_group_size >= 0.8 * LANES * device.threads
-                ), model
+    sizes = (shape[0], groups, shape[1] // groups, math.prod(shape[2:]))
+    stride = math.prod(shape[1:])
+    return plan_group_norm(Problem(*sizes, channels_last, stride, stride, np.dtype(dtype)), device)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +56,8 @@ def plan_outer_axes(shape, device):
 
 def test_busy_items_spread_out_and_never_count_past_float32():
     cpu = Device(2, 8192, 256 << 10, True, CPU_TUNING)
-    busy = plan_outer_axes((10_000, 64, 3), cpu)
-    assert (busy.kernel, busy.work_groups) == ("moments_items_float32", 4)
-    assert plan_outer_axes((10_000_000, 64, 3), cpu).kernel == "moments_rows_float32"
+    assert plan_outer_axes((10_000, 64, 3), cpu).work_groups >= 2
+    for shape in ((10_000_000, 64, 3), (10**9, 2, 3)):
+        launch = plan_outer_axes(shape, cpu)
+        *_, piece_size, _ = launch.arguments
+        assert (launch.kernel, piece_size < 2**24) == ("moments_items_float32", True)

@@ -74,8 +74,9 @@ def every_operator():
 
 def test_the_host_asks_for_exactly_the_kernels_that_ship():
     patterns = ("rows", "columns", "items", "merge")
+    others = ("group_norm_", "copy_", "plain_", "atomic_")
     wanted = {op.kernels.name(pattern) for op in every_operator() for pattern in patterns}
-    assert wanted == {p.stem for p in MODULES.glob("*.spv") if not p.stem.startswith("group_norm")}
+    assert wanted == {p.stem for p in MODULES.glob("*.spv") if not p.stem.startswith(others)}
 
 
 def test_the_host_knows_the_size_of_every_state(tmp_path):

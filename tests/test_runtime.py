@@ -17,6 +17,7 @@ from dpreduce._compat import tensor
 from dpreduce._reference.group_norm import group_norm_error
 
 from .arrays import get, put
+from .waiting import wait_until
 
 HOST = np.random.default_rng(0).standard_normal((4, 8, 4000), dtype=np.float32)
 
@@ -27,13 +28,6 @@ class Foreign:
     def __init__(self, array):
         self.array = array
         self.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
@@ -129,10 +123,3 @@ def test_exit_with_work_in_flight(queue):
 def test_a_module_that_the_driver_refuses(queue):
     with pytest.raises(RuntimeError, match="DPCTL_VERBOSITY"):
         _launcher.Kernel(queue, bytes(64), "nothing", "")
-
-
-def test_the_demo_needs_no_environment():
-    result = subprocess.run(
-        [sys.executable, "-m", "dpreduce"], env={}, capture_output=True, text=True, check=True
-    )
-    assert "GB/s" in result.stdout

@@ -94,7 +94,7 @@ class Reduction:
 
 
 @functools.lru_cache(maxsize=1024)
-def _compile(reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool) -> Operator:
+def compile_operator(reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool) -> Operator:
     definition = reduction._definition
     operation = "_".join(["custom", *re.findall("[A-Za-z0-9]+", reduction._name)])[:60].rstrip("_")
     kind: type
@@ -113,5 +113,5 @@ def _prepare(
 ) -> Call:
     views = [View(*flat[i : i + 3]) for i in range(0, len(flat), 3)]
     has_float64 = _device.describe(queue.sycl_device).has_float64
-    operator = _compile(reduction, tuple(view.dtype for view in views), has_float64)
+    operator = compile_operator(reduction, tuple(view.dtype for view in views), has_float64)
     return Call(operator, queue, views, axis, keepdims)

@@ -1,6 +1,6 @@
 """Boils a reduction's shape and strides down to as few axes as possible, in the order of memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .plan import Arguments, Divisor
@@ -29,12 +29,17 @@ class Simplified(NamedTuple):
     """Both outermost first, and neither empty."""
 
 
-def c_strides(shape: Shape, counted: Iterable[int]) -> Shape:
-    """The strides of a C-ordered array of the `counted` axes; zero on the others."""
+def dense_strides(shape: Shape, order: Sequence[int]) -> Shape:
+    """Of a dense array of the axes in `order`, outermost first; zero on the others."""
     strides, stride = [0] * len(shape), 1
-    for axis in sorted(counted, reverse=True):
+    for axis in reversed(order):
         strides[axis], stride = stride, stride * shape[axis]
     return tuple(strides)
+
+
+def outermost_first(stride: int) -> tuple[bool, int]:
+    """A key that sorts axes as they lie in memory, with broadcast ones on the outside."""
+    return stride != 0, -abs(stride)
 
 
 def _coalesce(axes: Sequence[Axis]) -> list[Axis]:
@@ -48,9 +53,14 @@ def _coalesce(axes: Sequence[Axis]) -> list[Axis]:
 
 
 def simplify(
-    kept: Sequence[Axis], reduced: Sequence[Axis], lead: int, may_permute: bool, may_flip: bool
+    kept: Sequence[Axis],
+    reduced: Sequence[Axis],
+    lead: int,
+    flips_kept: bool,
+    may_permute: bool,
+    may_flip: bool,
 ) -> Simplified:
-    """Follows the memory of input number `lead`. The last two say what the reduced axes allow."""
+    """Follows the memory of array number `lead`. The last two say what the reduced axes allow."""
     origin = [0] * len(next(iter([*kept, *reduced])).strides)
 
     def forwards(axis: Axis) -> Axis:
@@ -63,10 +73,10 @@ def simplify(
     def tidy(axes: Sequence[Axis], permute: bool, flip: bool) -> list[Axis]:
         axes = [forwards(axis) if flip else axis for axis in axes if axis.size != 1]
         if permute:
-            axes.sort(key=lambda axis: (axis.strides[lead] != 0, -abs(axis.strides[lead])))
+            axes.sort(key=lambda axis: outermost_first(axis.strides[lead]))
         return _coalesce(axes) or [Axis(1, (0,) * len(origin))]
 
-    simple_kept, simple_reduced = tidy(kept, True, True), tidy(reduced, may_permute, may_flip)
+    simple_kept, simple_reduced = tidy(kept, True, flips_kept), tidy(reduced, may_permute, may_flip)
     return Simplified(tuple(origin), simple_kept, simple_reduced)
 
 

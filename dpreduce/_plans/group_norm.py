@@ -26,13 +26,6 @@ class Problem(NamedTuple):
     eps: float = 1e-5
     activation: str | None = None
 
-    @classmethod
-    def dense(cls, shape: tuple[int, ...], groups: int, channels_last: bool, dtype: str) -> Self:
-        """For a contiguous array whose sizes are given as (N, C, ...)."""
-        sizes = (shape[0], groups, shape[1] // groups, math.prod(shape[2:]))
-        stride = math.prod(shape[1:])
-        return cls(*sizes, channels_last, stride, stride, np.dtype(dtype))
-
     @property
     def state_bytes(self) -> int:
         """Of a MomentsState."""
@@ -75,7 +68,7 @@ def plan_group_norm(problem: Problem, device: Device) -> Plan:
         return _plan_channels_last(problem, shape, device)
     rows = problem.samples * problem.groups
     grid = plan_rows(rows, problem.group_channels * problem.positions, device)
-    return _passes(problem, "channels_first", grid, grid.tasks.pieces.value, (shape, grid.tasks))
+    return _passes(problem, "channels_first", grid, grid.tasks.pieces, (shape, grid.tasks))
 
 
 def _passes(

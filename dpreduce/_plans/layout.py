@@ -1,9 +1,8 @@
 """Sorts an array's strides into the layouts that GroupNorm's kernels take."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-Shape = tuple[int, ...]
+from .axes import Shape, dense_strides
 
 
 class Layout(NamedTuple):
@@ -17,15 +16,6 @@ class Layout(NamedTuple):
         return all(size == 1 or stride == own for size, stride, own in pairs)
 
 
-def _dense_strides(shape: Shape, outermost_first: Sequence[int]) -> Shape:
-    strides = [0] * len(shape)
-    stride = 1
-    for axis in reversed(outermost_first):
-        strides[axis] = stride
-        stride *= shape[axis]
-    return tuple(strides)
-
-
 def nearest_layout(shape: Shape, strides: Shape, channel_axis: int) -> Layout:
     """The layout that these strides have, or else the one most like them."""
     spatial = [axis for axis in range(1, len(shape)) if axis != channel_axis]
@@ -36,7 +26,7 @@ def nearest_layout(shape: Shape, strides: Shape, channel_axis: int) -> Layout:
         shape[channel_axis] > 1 and bool(steps) and abs(strides[channel_axis]) < min(steps)
     )
     order = [0, *spatial, channel_axis] if channels_last else [0, channel_axis, *spatial]
-    dense = _dense_strides(shape, order)
+    dense = dense_strides(shape, order)
     # Any stride is right for an axis of length one; other libraries read the layout from these too.
     kept = (
         old if size == 1 and old > 0 else new

@@ -1,5 +1,6 @@
 """A plan is plain data. A kernel's arguments are nested tuples that mirror its C++ structs."""
 
+import enum
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple, Self, TypeAlias
@@ -11,6 +12,12 @@ from .._device import LANES, Tuning
 Arguments: TypeAlias = "int | tuple[Arguments, ...]"
 
 
+class ItemLoads(enum.IntEnum):
+    GATHERED = 0
+    SIDE_BY_SIDE = 1
+    TRANSPOSED = 2
+
+
 class Access(NamedTuple):
     """The switches that follow from the arrays; switches.hpp explains them."""
 
@@ -20,6 +27,11 @@ class Access(NamedTuple):
     narrowed_bytes: int = 0
     keeps_states: bool = False
     variant: int = 0
+    run_size: int = 0
+    item_loads: ItemLoads = ItemLoads.GATHERED
+    single_run: bool = False
+    is_split: bool = False
+    last_group_merges: bool = False
 
 
 class Launch(NamedTuple):
@@ -44,6 +56,8 @@ class Plan(NamedTuple):
     scratch_bytes: int = 0
     table: tuple[Arguments, ...] | None = None
     """Structs for global memory, if the kernels take a pointer to such."""
+    keeps_scratch: bool = False
+    """Whether the scratch starts as zeros, and passes from each run to the next."""
 
 
 def switches(

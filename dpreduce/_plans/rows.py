@@ -13,7 +13,8 @@ class RowTasks(NamedTuple):
     total: int
     per_team: int
     cooperative: bool
-    pieces: Divisor
+    rows: Divisor
+    pieces: int
     row_size: int
     piece_size: int
     share_size: int
@@ -34,18 +35,25 @@ def plan_rows(rows: int, row_size: int, device: Device) -> RowGrid:
     tuning = device.tuning
     members = max(1, min(device.sub_groups, row_size // tuning.least_share))
     pieces = count_pieces(rows * members, ceil_div(row_size, members), device)
-    pieces, piece_size = cut(row_size, pieces, _RUN_STEP)
-    members, share_size = cut(piece_size, members, _RUN_STEP)
+    _, piece_size = cut(row_size, pieces, _RUN_STEP)
+    _, share_size = cut(piece_size, members, _RUN_STEP)
+    return deal_out(rows, row_size, piece_size, share_size, piece_size, device)
 
+
+def deal_out(
+    rows: int, row_size: int, piece_size: int, share_size: int, elements: int, device: Device
+) -> RowGrid:
+    """Tasks of `elements` each. Several sub-groups share one if `share_size` is the smaller."""
+    tuning = device.tuning
+    pieces, members = ceil_div(row_size, piece_size), ceil_div(piece_size, share_size)
     total = rows * pieces
     per_team = 1
     if not tuning.few_registers:
         enough_teams = device.threads * tuning.waves * 4
-        per_team = max(total // enough_teams, tuning.least_share // piece_size, 1)
+        per_team = max(total // enough_teams, tuning.least_share // elements, 1)
     teams = ceil_div(total, per_team)
-    tasks = RowTasks(
-        total, per_team, members > 1, Divisor.of(pieces), row_size, piece_size, share_size
-    )
+    sizes = (row_size, piece_size, share_size)
+    tasks = RowTasks(total, per_team, members > 1, Divisor.of(rows), pieces, *sizes)
     if tasks.cooperative:
         return RowGrid(tasks, teams, members)
     return RowGrid(tasks, *spread(teams, ceil_div(device.sub_groups, 4)))

@@ -67,7 +67,7 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
 /// A chunk is a narrow block, or as many strips of a wide one as a tile has lines.
 template <Operator Op>
 void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
-                         const StepOf<Op>& line_step, int strip, int line_width) {
+                         const StepOf<Op>& line_step, int strip, int line_width, int lines) {
   constexpr int request = tile_size * lanes;
   const int chunk = line_width <= 4 * request ? line_width : request;
   const int start = chunk == request ? strip / request * request : 0;
@@ -75,10 +75,12 @@ void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
   const bool last = start + chunk >= line_width;
   const int line = (last ? block_lines() : 0) + elements / chunk;
   const int column = (last ? 0 : start + chunk) + elements % chunk;
+  // Each request for an address that is not mapped costs a walk through the page tables.
+  if (!last && line >= lines) return;
   top.advanced(line_step, line)
       .advanced(column_step, column)
       .for_each_array([&](auto* address, int i) {
-        if (column_step.strides[i] == 1) prefetch_tiles(address, 0);
+        if (lane_stride() > 0 && !is_broadcast(i)) prefetch(address, request * lane_stride());
       });
 }
 
@@ -105,7 +107,7 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
       return column < all_lines.last_width ? with_last_line : column < line_width ? whole_lines : 0;
     };
     for (int strip = first_strip; strip < line_width; strip += strip_step) {
-      prefetch_next_chunk<Op>(top, column_step, line_step, strip, line_width);
+      prefetch_next_chunk<Op>(top, column_step, line_step, strip, line_width, with_last_line);
       const int column = strip + this_lane();
       // Addresses run on from one row of a line into the next by themselves; positions do not.
       const int row_in_line = (column + 0.5f) * inverse_width;

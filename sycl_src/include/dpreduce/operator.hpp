@@ -60,6 +60,14 @@ auto fold_tree(Leaf leaf, Combine combine) {
   }
 }
 
+/// The `first`, `first + step`, ... of `count` states, combined.
+template <Operator Op, class Get>
+typename Op::State merge_every(int first, int step, int count, Get get) {
+  typename Op::State state = first < count ? get(first) : Op::identity();
+  for (int i = first + step; i < count; i += step) state = Op::combine(state, get(i));
+  return state;
+}
+
 /// The first `count` elements of a tile of each input, combined in order.
 template <Operator Op, int N, class... T>
 Attempt<typename Op::State> fold_tile(int count, const Tile<T, N>&... tiles) {

@@ -20,19 +20,21 @@ typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const Ste
   return state;
 }
 
-/// How rows are dealt out. A task is one piece of one row; a team does its tasks one by one.
+/// How rows are dealt out. A task is one piece of one row; a team does its tasks one by one. Like
+/// pieces of neighbouring rows follow each other, as strided ones share their cache lines.
 struct RowTasks {
   Index count;
   Index per_team;
   Index cooperative;  // Whether a team is a work-group, and not a single sub-group.
-  Divisor pieces;     // Of one row.
+  Divisor rows;
+  Index pieces;     // Of one row.
   Index row_size;
   Index piece_size;
   Index share_size;  // One sub-group's part of a piece.
 
   bool is_cooperative() const { return !lone_sub_group() && cooperative; }
 
-  /// Calls `work(task, row, share)` on this team's tasks; `share` is this sub-group's part of the
+  /// Calls `work(row, piece, share)` on this team's tasks; `share` is this sub-group's part of the
   /// row.
   template <class Work>
   void for_each(const sycl::nd_item<1>& item, Work work) const {
@@ -42,8 +44,8 @@ struct RowTasks {
                            : item.get_group(0) * sub_group_count() + sub_group_number();
     const Range tasks = Range{0, count}.part(team, few_registers() ? 1 : per_team);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
-      const auto [row, piece] = pieces.divide(task);
-      work(task, row, Range{0, row_size}.part(piece, piece_size).part(member, share_size));
+      const auto [piece, row] = rows.divide(task);
+      work(row, piece, Range{0, row_size}.part(piece, piece_size).part(member, share_size));
       if (few_registers()) break;
     }
   }

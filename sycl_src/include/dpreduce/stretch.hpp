@@ -3,7 +3,7 @@
 
 #include <dpreduce/cursor.hpp>
 #include <dpreduce/sub_group/in_order.hpp>
-#include <dpreduce/sub_group/memory.hpp>
+#include <dpreduce/sub_group/rearrange.hpp>
 
 namespace dpreduce {
 
@@ -11,8 +11,9 @@ namespace dpreduce {
 /// that one declined tile causes.
 inline constexpr int longest_stretch = 32 * tile_size;
 
-/// How the elements of a sub-group's lanes lie to each other.
-enum class Lanes { striped, on_columns, apart };
+/// How the elements of a sub-group's lanes lie to each other. Transposed lanes are apart too, but
+/// have equal counts and load together.
+enum class Lanes { striped, on_columns, apart, transposed };
 
 /// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
 template <Operator Op, Lanes Arrangement>
@@ -30,7 +31,9 @@ struct Stretch {
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
   State fold() const {
     Progress progress;
-    if (small_tile < tile_size && few_registers()) {
+    if constexpr (Arrangement == Lanes::transposed) {
+      add_ragged_tiles<tile_size>(progress);
+    } else if (small_tile < tile_size && few_registers()) {
       add_tiles<small_tile, std::min(small_tile, ragged_tile)>(progress);
     } else {
       add_tiles<tile_size, ragged_tile>(progress);
@@ -48,6 +51,9 @@ struct Stretch {
   }
 
  private:
+  static constexpr bool starts_apart =
+      Arrangement == Lanes::apart || Arrangement == Lanes::transposed;
+
   /// Where lanes differ in their counts, each element also takes an address and a mask.
   static constexpr int ragged_tile = tile_size / 2;
 
@@ -88,18 +94,18 @@ struct Stretch {
   };
 
   CursorOf<Op> own_start() const {
-    return Arrangement == Lanes::apart ? at : at.advanced(lane_step, this_lane());
+    return starts_apart ? at : at.advanced(lane_step, this_lane());
   }
 
   template <int Whole, int Ragged>
   void add_tiles(Progress& progress) const {
-    if constexpr (Arrangement != Lanes::apart) add_whole_tiles<Whole>(progress);
+    if constexpr (!starts_apart) add_whole_tiles<Whole>(progress);
     add_ragged_tiles<Ragged>(progress);
   }
 
   template <int N>
   void add_whole_tiles(Progress& progress) const {
-    bool loadable = lane_stride() != 0;
+    bool loadable = lane_stride() == 1;
     at.for_each_array([&](auto* address, int i) {
       loadable &= lane_step.strides[i] != 1 || can_load_whole(address, step.strides[i]);
     });
@@ -115,7 +121,7 @@ struct Stretch {
   auto load_whole(A address, int i) const {
     if constexpr (std::is_pointer_v<A>) {
       if (lane_step.strides[i] == 1 && Arrangement == Lanes::striped) {
-        prefetch_tiles(address, prefetch_bytes());
+        prefetch_ahead(address, N * lanes);
         return load_striped<N>(address);
       }
       if (lane_step.strides[i] == 1) return load_columns<N>(address, step.strides[i]);
@@ -127,20 +133,31 @@ struct Stretch {
   void add_ragged_tiles(Progress& progress) const {
 #pragma nounroll
     while (progress.done < most) {
+      const CursorOf<Op> start = at.advanced(step, progress.done);
       if constexpr (Arrangement == Lanes::striped) {
-        // The CPU does not prefetch for masked loads, and short rows have no others.
-        at.advanced(step, progress.done).for_each_array([&](auto* address, int i) {
-          if (lane_step.strides[i] == 1) prefetch_tiles(address, prefetch_bytes());
+        // The CPU does not prefetch for masked loads.
+        start.for_each_array([&](auto* address, int i) {
+          if (lane_stride() != 0 && !is_broadcast(i)) prefetch_ahead(address, N * lanes, lane_stride());
         });
       }
       const int count = at_most(own - progress.done, N);
-      const auto load = [&](auto address, int i) {
-        return load_strided<N>(address, step.strides[i], count);
-      };
-      own_start().advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
-        progress.template add<false>(count, tiles...);
-      });
+      start.visit([&](auto address, int i) { return load_ragged<N>(address, i, count); },
+                  [&](const auto&... tiles) { progress.template add<false>(count, tiles...); });
     }
+  }
+
+  template <int N, class A>
+  auto load_ragged(A address, int i, int count) const {
+    if constexpr (std::is_pointer_v<A> && Arrangement == Lanes::transposed) {
+      if (!is_broadcast(i)) return load_transposed<N>(address, lane_stride(), count);
+    } else if constexpr (std::is_pointer_v<A> && !starts_apart) {
+      if (lane_stride() != 0 && lane_stride() != 1 && !is_broadcast(i)) {
+        const auto row = [&](int k) { return address + k * step.strides[i]; };
+        return load_spaced<N>(row, lane_stride(), count);
+      }
+    }
+    const Index own_offset = starts_apart ? 0 : this_lane() * lane_step.strides[i];
+    return load_strided<N>(address + own_offset, step.strides[i], count);
   }
 };
 

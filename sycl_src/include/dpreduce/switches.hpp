@@ -43,6 +43,10 @@ inline int block_lines() { return detail::read_switch<3, 512>(); }
 /// and some loops go, out of which the GPU compiler would hoist too much: a team has a single task.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
+/// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a scatter,
+/// and the same store by all is a plain one.
+inline bool all_lanes_store() { return lone_sub_group() && !few_registers(); }
+
 /// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;
 /// zero if only the arguments tell. A small known stride turns the CPU's gathers into shuffles.
 inline int lane_stride() { return detail::read_switch<5, 1>(); }
@@ -59,6 +63,26 @@ inline bool keeps_states() { return detail::read_switch<9, false>(); }
 
 /// Which of its results an operator that has several finishes.
 inline int variant() { return detail::read_switch<10, 0>(); }
+
+/// The size of each run along the innermost reduced axis; zero if only the arguments tell.
+inline int run_size() { return detail::read_switch<11, 0>(); }
+
+/// How the items kernel reads.
+enum class ItemLoads {
+  gathered,      // Each item by itself.
+  side_by_side,  // The lanes' results follow each other on one axis.
+  transposed,    // The lanes read the run of one item after another, and swap what they have read.
+};
+inline ItemLoads item_loads() { return ItemLoads(detail::read_switch<12, 0>()); }
+
+/// Whether there is only one reduced axis.
+inline bool single_run() { return detail::read_switch<13, false>(); }
+
+/// Whether results are cut into pieces, whose states are then merged.
+inline bool is_split() { return detail::read_switch<14, false>(); }
+
+/// Whether the last work-group does that, and not a second launch.
+inline bool last_group_merges() { return detail::read_switch<15, false>(); }
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {

@@ -27,6 +27,7 @@ template <int Count>
 struct Call {
   Offsets<Count> origin;  // The plan may walk an axis from its far end.
   Options options;
+  Divisor results;
   Divisor pieces;  // With more than one, each piece of a result leaves its state in `partials`.
 };
 
@@ -43,7 +44,7 @@ struct Arrays {
 
   /// Takes the state of one piece of result `number`, whose place in the outputs is `offset`.
   void deliver(const State& state, Index number, Index piece, Index offset) const {
-    if (call.pieces.value > 1) {
+    if (is_split()) {
       partials[number * call.pieces.value + piece] = state;
     } else {
       finish(state, number, offset);

@@ -1,8 +1,28 @@
-// Declares the kernels of one operator, built in or not.
+// Declares the kernels of one operator, built in or not: one for each way that lanes can lie.
+//
+// A result is made whole, or in pieces that are then merged. The order of combining is fixed by the
+// plan, and no work-group waits for another.
 #pragma once
 
-#include <dpreduce/device/reduce.hpp>
+#include <dpreduce/device/by_columns.hpp>
+#include <dpreduce/device/by_items.hpp>
+#include <dpreduce/device/by_rows.hpp>
+#include <dpreduce/device/merge.hpp>
 #include <dpreduce/kernel.hpp>
+
+namespace dpreduce {
+
+template <Operator Op, template <class, int> class Pattern, int Count>
+void run_reduction(const Pattern<Op, Count>& pattern, void* const* pointers, const void* table,
+                   void* partials, void* local) {
+  const Arrays<Op> arrays{pattern.call, pointers, table, static_cast<typename Op::State*>(partials)};
+  pattern.run(this_item(), arrays, local);
+  if constexpr (!std::is_same_v<Pattern<Op, Count>, Merge<Op>>) {
+    if (last_group_merges()) merge_if_last(this_item(), arrays);
+  }
+}
+
+}  // namespace dpreduce
 
 /// `parameters` declares a void* for each input and output, and `names` lists them. Both are in
 /// parentheses, as is the operator.
@@ -11,9 +31,7 @@
   DPREDUCE_KERNEL(name, name##_arguments,                                                \
                   (DPREDUCE_UNPACK parameters, const void* table, void* partials), {     \
                     void* const pointers[] = {DPREDUCE_UNPACK names};                    \
-                    auto* states = static_cast<name##_arguments::State*>(partials);      \
-                    arguments.run(dpreduce::this_item(),                                 \
-                                  {arguments.call, pointers, table, states}, &local[0]); \
+                    dpreduce::run_reduction(arguments, pointers, table, partials, &local[0]); \
                   })
 
 /// <operation>_<pattern>_<types>, for every pattern that reads arrays.

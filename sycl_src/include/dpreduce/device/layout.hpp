@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/cursor.hpp>
+#include <dpreduce/switches.hpp>
 
 namespace dpreduce {
 
@@ -54,14 +55,16 @@ struct Runs {
   /// Calls `work(cursor, size)` on the runs, or parts of runs, that make up `elements`.
   template <class Cursor, class Work>
   void for_each(const void* table, const Cursor& first, Range elements, Work work) const {
-    auto [run, skipped] = size.divide(elements.begin);
+    auto [run, skipped] = single_run() ? Divisor::Result{0, elements.begin} : size.divide(elements.begin);
+    if (run_size()) skipped = 0;  // The plan then cuts between runs only.
 #pragma nounroll
     for (Index left = elements.size(); left > 0; ++run) {
-      const Index taken = std::min(size.value - skipped, left);
-      const Cursor at = first.advanced(starts.locate(table, run).inputs).advanced(step, skipped);
+      const Index taken = run_size() ? run_size() : std::min(size.value - skipped, left);
+      const Cursor start = single_run() ? first : first.advanced(starts.locate(table, run).inputs);
+      work(start.advanced(step, skipped), taken);
+      if (single_run()) break;
       left -= taken;
       skipped = 0;
-      work(at, taken);
     }
   }
 };

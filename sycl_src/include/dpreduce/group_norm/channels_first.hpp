@@ -16,10 +16,10 @@ struct ChannelsFirst {
   void measure(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
     using State = typename Problem<T>::State;
     GroupScratch<State> scratch(static_cast<State*>(local));
-    tasks.for_each(item, [&](Index task, Index row, Range share) {
+    tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const State own = measure_share(problem, row, share);
-      const State piece = tasks.reduce<Moments<T>>(item, own, scratch);
-      if (tasks.rank(item) == 0) problem.partials[task] = piece;
+      const State whole = tasks.reduce<Moments<T>>(item, own, scratch);
+      if (tasks.rank(item) == 0) problem.partials[row * tasks.pieces + piece] = whole;
     });
   }
 
@@ -29,15 +29,15 @@ struct ChannelsFirst {
   void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
     using State = typename Problem<T>::State;
     GroupScratch<State> scratch(static_cast<State*>(local));
-    const Index pieces = tasks.pieces.value;
-    tasks.for_each(item, [&](Index task, Index row, Range share) {
+    const Index pieces = tasks.pieces;
+    tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const State own =
           pieces == 1
               ? measure_share(problem, row, share)
               : merge_every<Moments<T>>(tasks.rank(item), tasks.team_size(item), pieces,
                                         [&](int i) { return problem.partials[row * pieces + i]; });
       const Normaliser normaliser(tasks.all_reduce<Moments<T>>(item, own, scratch), shape.eps);
-      if (task == row * pieces && tasks.rank(item) == 0) problem.store_statistics(normaliser, row);
+      if (piece == 0 && tasks.rank(item) == 0) problem.store_statistics(normaliser, row);
       if (share.size() > 0) normalise_share<Activation>(problem, normaliser, row, share);
     });
   }

@@ -50,12 +50,4 @@ struct Problem : Shape {
   }
 };
 
-/// The `first`, `first + step`, ... of `count` states, combined.
-template <Operator Op, class Get>
-typename Op::State merge_every(int first, int step, int count, Get get) {
-  typename Op::State state = first < count ? get(first) : Op::identity();
-  for (int i = first + step; i < count; i += step) state = Op::combine(state, get(i));
-  return state;
-}
-
 }  // namespace dpreduce::group_norm

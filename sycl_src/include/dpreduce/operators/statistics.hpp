@@ -4,6 +4,7 @@
 #include <dpreduce/operators/componentwise.hpp>
 #include <dpreduce/operators/moments.hpp>
 #include <dpreduce/operators/options.hpp>
+#include <dpreduce/operators/sum.hpp>
 
 namespace dpreduce {
 
@@ -11,7 +12,29 @@ enum class Statistic { mean, variance, deviation, norm };
 
 template <class T, class Real = Working<T>>
 struct Statistics : Moments<T, Real> {
-  static Real finish(const MomentsState<Real>& state, const Options& options) {
+  using State = MomentsState<Real>;
+
+  /// The mean of a tile of integers follows from their exact sum.
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
+      if (Statistic(variant()) == Statistic::mean) {
+        const Real sum = IntegerSum<T>::partial_sum(tile);
+        const Real mean = count == N ? sum / N : quick_divide(sum, Real(std::max(count, 1)));
+        return {{Real(count), {mean, 0}, {}, 0}};
+      }
+    }
+    return Moments<T, Real>::fold(count, tile);
+  }
+
+  /// A mean needs no squared deviations, and dropping them here drops all that leads to them.
+  static State combine(const State& a, const State& b) {
+    State both = Moments<T, Real>::combine(a, b);
+    if (Statistic(variant()) == Statistic::mean) both.m2 = {};
+    return both;
+  }
+
+  static Real finish(const State& state, const Options& options) {
     const auto wanted = Statistic(variant());
     constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
     if (wanted == Statistic::mean) return options.count == 0 ? nan : state.unscaled_mean();

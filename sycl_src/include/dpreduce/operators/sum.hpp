@@ -20,9 +20,15 @@ struct IntegerSum {
   static State finish(State sum) { return sum; }
 
   template <int N>
+  static auto partial_sum(const Tile<T, N>& tile) {
+    using Wide = std::conditional_t<sizeof(T) == 4, std::int64_t, State>;
+    using Partial = std::conditional_t<(sizeof(T) < 4), std::int32_t, Wide>;
+    return fold_tree<N>([&](int k) { return Partial(tile[k]); }, std::plus());
+  }
+
+  template <int N>
   static Attempt<State> fold(int, const Tile<T, N>& tile) {
-    using Partial = std::conditional_t<(sizeof(T) < 4), std::int32_t, State>;
-    return {State(fold_tree<N>([&](int k) { return Partial(tile[k]); }, std::plus()))};
+    return {State(partial_sum(tile))};
   }
 };
 

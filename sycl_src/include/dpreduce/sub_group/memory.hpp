@@ -69,13 +69,25 @@ void store_message(T* to, const T* values) {
 
 }  // namespace detail
 
+/// Two 32-bit fields come as one word: field by field, the CPU would gather each.
+template <class Pointer>
+auto load_element(Pointer from) {
+  using T = std::remove_cvref_t<decltype(from[0])>;
+  if constexpr (sizeof(T) == 8 && alignof(T) == 4) {
+    using Pair [[gnu::aligned(4), gnu::may_alias]] = std::uint64_t;
+    return __builtin_bit_cast(T, *reinterpret_cast<const Pair*>(from));
+  } else {
+    return from[0];
+  }
+}
+
 /// The first `count` of from[0], from[stride], ...; zeros after them. Each lane is on its own here:
 /// any argument may differ between lanes.
 template <int N, class Pointer>
 auto load_strided(Pointer from, Index stride, int count) {
   Tile<std::remove_cvref_t<decltype(from[0])>, N> values{};
   unrolled<N>([&](int k) {
-    if (k < count) values[k] = from[k * stride];
+    if (k < count) values[k] = load_element(from + k * stride);
   });
   return values;
 }
@@ -88,13 +100,20 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   });
 }
 
-/// Asks for the tile of every lane that starts at `from`, plus `ahead` bytes. The address need not
-/// be valid. One lane asks for all of it, since on the CPU each request is a call.
+/// Asks for `count` elements from `from` on, which need not be valid. One lane asks for all of them,
+/// since on the CPU each request is a call.
 template <class T>
-void prefetch_tiles(const T* from, Index ahead) {
+void prefetch(const T* from, int count) {
   if (prefetch_bytes() == 0 || this_lane() != 0) return;
-  const auto* bytes = reinterpret_cast<const unsigned char*>(from) + ahead;
-  sycl::global_ptr<const unsigned char>(bytes).prefetch(tile_size * lanes * sizeof(T));
+  const auto* bytes = reinterpret_cast<const unsigned char*>(from);
+  sycl::global_ptr<const unsigned char>(bytes).prefetch(count * sizeof(T));
+}
+
+/// While `count` elements, `stride` apart, are read at `from`: asks for as many further on.
+template <class T>
+void prefetch_ahead(const T* from, int count, int stride = 1) {
+  const int ahead = prefetch_bytes() / sizeof(T);
+  prefetch(stride < 0 ? from - ahead - count : from + ahead, count * std::max(stride, 1));
 }
 
 /// How many of `size` striped elements fall to this lane.

@@ -28,6 +28,13 @@ T shuffle_words(T value, Shuffle shuffle) {
 
 }  // namespace detail
 
+/// `value` as the item has it whose number differs from this one's in the bits of `mask`.
+template <class T>
+T from_partner(sycl::sub_group group, const T& value, std::uint32_t mask) {
+  return detail::shuffle_words(
+      value, [&](auto word) { return sycl::permute_group_by_xor(group, word, mask); });
+}
+
 /// Combines the values of the first `valid` items, in order. Item 0 alone gets the result.
 ///
 /// Every item of the sub-group must call, with the same `valid`. `combine` must be associative; it
@@ -43,8 +50,7 @@ T reduce_over_group(sycl::sub_group group, T value, Combine combine,
 #pragma unroll
   for (std::uint32_t distance = 1; distance < detail::widest_sub_group; distance *= 2) {
     if (distance >= group.get_max_local_range()[0]) break;
-    const T right = detail::shuffle_words(
-        value, [&](auto word) { return sycl::permute_group_by_xor(group, word, distance); });
+    const T right = from_partner(group, value, distance);
     if (lane % (2 * distance) == 0 && lane + distance < valid) value = combine(value, right);
   }
   return value;

@@ -1,0 +1,106 @@
+// The kernel for short rows, short columns and awkward strides.
+#pragma once
+
+#include <dpreduce/device/arrays.hpp>
+#include <dpreduce/rows.hpp>
+
+namespace dpreduce {
+
+/// Each item makes one result by itself, or one piece of one.
+///
+/// The results form lines, and a sub-group takes a strip of `lanes` of them at a time. No lane
+/// idles, so no load needs a mask: at the end of a line, spare lanes repeat the work of others.
+template <Operator Op, int Count = CursorOf<Op>::count>
+struct ByItems {
+  using State = typename Op::State;
+
+  Call<Count> call;
+  Axes<Count> batch;    // Count the lines.
+  Axes<Count> columns;  // Count the results of a line. Side by side, these are a single axis.
+  Runs<Count> runs;
+  RowTasks tasks;  // Their rows are the pieces of lines.
+  Index piece_size;
+  Index prefetch_distance;  // Zero, unless the strips follow each other through dense inputs.
+
+  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void*) const {
+    tasks.for_each(item, [&](Index row, Index, Range share) {
+      const auto [line, piece] = lanes_take_pieces() ? Divisor::Result{} : call.pieces.divide(row);
+      const Offsets<Count> corner = batch.locate(arrays.table, line);
+      for (Index strip = share.begin; strip < share.end; strip += lanes) {
+        if (prefetch_distance) prefetch_strip(arrays, line * tasks.row_size + strip);
+        if (item_loads() == ItemLoads::side_by_side) {
+          take_side_by_side(arrays, corner, line * tasks.row_size, piece, strip);
+        } else {
+          take_apart(arrays, piece, strip);
+        }
+        if (few_registers()) break;
+      }
+    });
+  }
+
+ private:
+  /// Lanes that gather may as well be on different pieces, which lets a few results fill them.
+  static bool lanes_take_pieces() { return is_split() && item_loads() == ItemLoads::gathered; }
+
+  void take_side_by_side(const Arrays<Op>& arrays, Offsets<Count> place, Index line_start,
+                         Index piece, Index strip) const {
+    const Index first = std::min(strip, tasks.row_size - lanes);
+    const Offsets<Count> step{known_lane_step<Op>(columns.outermost.inputs), columns.outermost.output};
+    place.add(step, first);
+    const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
+      return Stretch<Op, Lanes::on_columns>{at, step.inputs, runs.step, size, size, size}.fold();
+    });
+    // The CPU compiler would move the loads under this mask, where they are not prefetched.
+    if (all_lanes_store() || this_lane() >= int(strip - first)) {
+      arrays.deliver(state, line_start + first + this_lane(), piece,
+                     place.output + this_lane() * step.output);
+    }
+  }
+
+  /// For a plan with a single line.
+  void take_apart(const Arrays<Op>& arrays, Index piece, Index strip) const {
+    Index number = std::min(strip + this_lane(), tasks.row_size - 1);
+    if (lanes_take_pieces()) {
+      const auto [own_piece, own_number] = call.results.divide(number);
+      piece = own_piece, number = own_number;
+    }
+    const Offsets<Count> place = columns.locate(arrays.table, number);
+    const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
+      if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, runs.step, size);
+      const StepOf<Op> step = known_lane_step<Op>(runs.step);
+      return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
+    });
+    if (this_lane() < at_most(tasks.row_size - strip, lanes)) {
+      // This form of the number shows the compiler that the stores are contiguous.
+      arrays.deliver(state, lanes_take_pieces() ? number : strip + this_lane(), piece, place.output);
+    }
+  }
+
+  template <class FoldStretch>
+  State fold(const Arrays<Op>& arrays, const Offsets<Count>& place, Index piece,
+             FoldStretch fold_stretch) const {
+    const Range all{0, call.options.count};
+    State state = Op::identity();
+    bool is_first = true;
+    runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
+                  is_split() ? all.part(piece, piece_size) : all,
+                  [&](const CursorOf<Op>& at, Index size) {
+                    for (Index done = 0; done < size; done += longest_stretch) {
+                      const State part = fold_stretch(at.advanced(runs.step, done),
+                                                      at_most(size - done, longest_stretch));
+                      state = is_first ? part : Op::combine(state, part);
+                      is_first = false;
+                    }
+                  });
+    return state;
+  }
+
+  void prefetch_strip(const Arrays<Op>& arrays, Index first_result) const {
+    const Index count = call.options.count;
+    arrays.inputs().for_each_array([&](auto* start, int) {
+      prefetch(start + first_result * count + prefetch_distance, lanes * count);
+    });
+  }
+};
+
+}  // namespace dpreduce

@@ -1,0 +1,38 @@
+// The kernel for long rows and whole arrays.
+#pragma once
+
+#include <dpreduce/device/arrays.hpp>
+#include <dpreduce/rows.hpp>
+
+namespace dpreduce {
+
+/// Lanes lie along a reduced axis, and a team shares each result.
+template <Operator Op, int Count = CursorOf<Op>::count>
+struct ByRows {
+  using State = typename Op::State;
+
+  Call<Count> call;
+  Axes<Count> kept;
+  Runs<Count> runs;
+  RowTasks tasks;
+
+  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void* local) const {
+    GroupScratch<State> scratch(static_cast<State*>(local));
+    tasks.for_each(item, [&](Index row, Index piece, Range share) {
+      const Offsets<Count> place = kept.locate(arrays.table, row);
+      State state = Op::identity();
+      runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs), share,
+                    [&](const CursorOf<Op>& at, Index size) {
+                      state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size);
+                    });
+      if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
+      state = tasks.reduce<Op>(item, state, scratch);
+      if (all_lanes_store()) state = from_first_lane(this_sub_group(), state);
+      if (all_lanes_store() || tasks.rank(item) == 0) {
+        arrays.deliver(state, row, piece, place.output);
+      }
+    });
+  }
+};
+
+}  // namespace dpreduce

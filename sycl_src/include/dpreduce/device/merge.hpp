@@ -1,0 +1,70 @@
+// Combines the pieces of results, in an order that the plan fixes.
+#pragma once
+
+#include <dpreduce/device/arrays.hpp>
+#include <dpreduce/sub_group/place.hpp>
+#include <dpreduce/work_group/reduce.hpp>
+
+namespace dpreduce {
+
+/// Some pieces of result `number`, combined in order.
+template <Operator Op>
+typename Op::State merge_pieces(const Arrays<Op>& arrays, Index number, Range pieces) {
+  const auto* states = arrays.partials + number * arrays.call.pieces.value + pieces.begin;
+  return merge_every<Op>(0, 1, pieces.size(), [&](int i) { return states[i]; });
+}
+
+/// The second launch: an item or a work-group takes each result.
+template <Operator Op, int Count = CursorOf<Op>::count>
+struct Merge {
+  using State = typename Op::State;
+
+  Call<Count> call;
+  Axes<Count> kept;
+  Index pieces_per_item;
+
+  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void* local) const {
+    const Index pieces = call.pieces.value, results = call.results.value;
+    const bool alone = pieces_per_item == pieces;
+    const Index number = alone ? item.get_global_id(0) : item.get_group(0);
+    const Index rank = alone ? 0 : item.get_local_id(0);
+    const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
+
+    State state = merge_pieces(arrays, number, own);
+    if (!alone) {
+      GroupScratch<State> scratch(static_cast<State*>(local));
+      state = lone_sub_group()
+                  ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>)
+                  : dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
+    }
+    if (rank == 0 && number < results) {
+      arrays.finish(state, number, kept.locate(arrays.table, number).output);
+    }
+  }
+};
+
+/// Takes the second launch's place, where work-groups are single sub-groups and outputs are dense.
+/// Each work-group counts itself off when it is done, and the last one merges; so none waits.
+///
+/// The counter follows the partial states. It is zero before the launch, and again after it.
+template <Operator Op>
+void merge_if_last(const sycl::nd_item<1>& item, const Arrays<Op>& arrays) {
+  const Index pieces = arrays.call.pieces.value, results = arrays.call.results.value;
+  auto* words = reinterpret_cast<std::uint32_t*>(arrays.partials);
+  const Index taken = ceil_div<Index>(results * pieces * sizeof(typename Op::State), 4);
+  const sycl::atomic_ref<std::uint32_t, sycl::memory_order::acq_rel, sycl::memory_scope::device,
+                         sycl::access::address_space::global_space>
+      done(words[taken]);
+
+  sycl::group_barrier(this_sub_group(), sycl::memory_scope::device);
+  const std::uint32_t before = this_lane() == 0 ? done.fetch_add(1) : 0;
+  if (sycl::group_broadcast(this_sub_group(), before) + 1 < item.get_group_range(0)) return;
+  sycl::group_barrier(this_sub_group(), sycl::memory_scope::device);
+
+  if (this_lane() == 0) done.store(0);
+  for (Index number = this_lane(); number < results; number += lanes) {
+    arrays.finish(merge_pieces(arrays, number, {0, pieces}), number, number);
+  }
+}
+
+}  // namespace dpreduce

@@ -1,0 +1,181 @@
+"""Threads, processes, sub-devices, interrupts and failures."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from unittest import mock
+
+import dpctl
+import dpnp
+import numpy as np
+import pytest
+from dpctl.memory import USMAllocationError
+from dpctl.utils import SequentialOrderManager
+
+import dpreduce as dr
+from dpreduce import _launcher, _loader
+from dpreduce._keep_alive import keeper
+from dpreduce._reference.group_norm import group_norm_error
+
+from .arrays import get, put
+
+INTEGERS = np.random.default_rng(0).integers(-100, 100, (40, 6, 1001), dtype=np.int32)
+L1 = dr.Reduction(np.add, 0, map=abs, commutative=True)
+
+
+def check_a_mix(queue, offset=0, usm_type="device"):
+    host = INTEGERS + offset
+    x = put(host, queue, usm_type=usm_type)
+    results = [dr.sum(x), dr.max(x, 0), dr.argmin(x[..., :7], 2), L1(x, axis=(0, 2))]
+    y = dr.group_norm(x.astype("f4"), 3)
+    wanted = [host.sum(), host.max(0), host[..., :7].argmin(2), abs(host).sum((0, 2))]
+    for found, expected in zip(results, wanted, strict=True):
+        assert (found.usm_type, found.sycl_queue) == (usm_type, queue)
+        np.testing.assert_array_equal(get(found), expected)
+    assert group_norm_error(get(y), host.astype("f4"), 3) < 1
+    return int(results[0])
+
+
+@pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
+def test_every_kind_of_memory(queue, any_plan, usm_type):
+    check_a_mix(queue, usm_type=usm_type)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("rounds", [5, pytest.param(500, marks=pytest.mark.soak)])
+def test_eight_threads_from_the_first_use_on(queue, shared, rounds):
+    context = dpctl.SyclContext(queue.sycl_device)  # No kernel has been built for this one.
+    common, start = dpctl.SyclQueue(context, queue.sycl_device), threading.Barrier(8)
+
+    def work(number):
+        own = common if shared else dpctl.SyclQueue(context, queue.sycl_device)
+        start.wait()
+        return [check_a_mix(own, number + i) for i in range(rounds)]
+
+    with (
+        mock.patch.object(_loader, "Kernel", wraps=_loader.Kernel) as build,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        assert len(list(pool.map(work, range(8)))) == 8
+    modules = [call.args[1] for call in build.call_args_list]
+    assert 0 < len(modules) == len(set(modules))
+
+
+def others_run_during(action):
+    """With no forced switches, another thread runs only if `action` lets go of the GIL."""
+    go, ran = threading.Event(), []
+    other = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
+    other.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        go.set()
+        action()
+        return bool(ran)
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_the_gil_is_free_while_a_kernel_is_built(queue):
+    module = _loader.built_in_module("logsumexp_columns_float32")
+    name = "__sycl_kernel_logsumexp_columns_float32"
+    assert not others_run_during(lambda: sum(range(10**6)))
+    assert others_run_during(lambda: _launcher.Kernel(queue, module, name, ""))
+
+
+def test_the_gil_is_free_while_waiting(queue):
+    x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (300_000, 1001))
+    dr.var(x)
+    events = SequentialOrderManager[queue].submitted_events
+    assert others_run_during(lambda: dpctl.SyclEvent.wait_for(events))
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+@pytest.mark.parametrize("steps", [60, pytest.param(20_000, marks=pytest.mark.soak)])
+def test_a_long_chain_with_dpnp_and_no_wait(queue, any_plan, in_order, steps):
+    def chain(xp, reduce, x):
+        for step in range(steps):
+            rows, columns, whole = reduce.sum(x, 2), reduce.max(x, 0), reduce.argmax(x)
+            x[step % 8] = 0  # Right after the calls that read it.
+            x += rows[..., None] + columns + whole
+            x %= 1009
+            reduce.min(x[1:], 0, out=x[0])
+        return x
+
+    queue = dpctl.SyclQueue(queue.sycl_device, property="in_order" if in_order else 0)
+    host = INTEGERS[:8].astype(np.int64)
+    np.testing.assert_array_equal(get(chain(dpnp, dr, put(host, queue))), chain(np, np, host))
+
+
+@pytest.mark.parametrize("one_context", [False, True])
+def test_sub_devices(queue, one_context):
+    try:
+        parts = queue.sycl_device.create_sub_devices(partition=1)[:2]
+    except dpctl.SyclSubDeviceCreationError:
+        pytest.skip("the device cannot be partitioned")
+    for part in reversed(parts):
+        check_a_mix(dpctl.SyclQueue(dpctl.SyclContext(parts if one_context else part), part))
+
+
+def in_a_new_process(device, offset):
+    queue = dpctl.SyclQueue(device)
+    return check_a_mix(queue, offset), dr.moments(put(INTEGERS + offset, queue, "f4"))
+
+
+def test_spawned_processes(queue):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        devices = [queue.sycl_device.filter_string] * 2
+        (first, a), (second, b) = pool.map(in_a_new_process, devices, [0, 10])
+    assert second - first == 10 * INTEGERS.size
+    assert float(a.merge(b).var()) == pytest.approx(INTEGERS.var() + 25)
+
+
+def test_import_starts_no_thread_and_looks_for_no_device():
+    """Either would break a process that forks after its imports."""
+    script = (
+        "import os, threading, dpnp, dpreduce\n"
+        "assert threading.active_count() == 1\n"
+        "assert 'libintelocl' not in open('/proc/self/maps').read()\n"
+    )
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
+
+
+def test_ctrl_c_with_work_in_flight(queue):
+    script = (
+        "import sys, dpnp, dpreduce\n"
+        "x = dpnp.ones((16, 64, 4096), dtype='f4', device=sys.argv[1])\n"
+        "for step in range(10**9):\n"
+        "    total = dpreduce.var(dpreduce.group_norm(x, 32))\n"
+        "    if step % 50 == 0: float(total)\n"
+        "    if step == 75: print(flush=True)\n"
+    )
+    command = [sys.executable, "-W", "ignore", "-c", script, queue.sycl_device.filter_string]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        _, errors = child.communicate(timeout=120)
+    assert child.returncode == -signal.SIGINT
+    assert errors.decode().splitlines()[-1] == "KeyboardInterrupt"
+
+
+def test_an_interrupt_right_after_a_launch_leaves_no_kernel_on_freed_memory(queue):
+    x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (100_000, 1001))
+    with (
+        mock.patch.object(keeper, "hold", side_effect=KeyboardInterrupt) as hold,
+        pytest.raises(KeyboardInterrupt),
+    ):
+        dr.var(x)
+    assert hold.call_args.args[0].execution_status is dpctl.event_status_type.complete
+    check_a_mix(queue)
+
+
+def test_a_failed_allocation_leaves_the_library_usable(queue):
+    vast = dpnp.broadcast_to(put([1, 2], queue, "f4"), (2**25, 2**23, 2))
+    for call in (lambda: dr.sum(vast, 2), lambda: dr.group_norm(vast, 1)):
+        with pytest.raises(USMAllocationError):
+            call()
+    check_a_mix(queue)

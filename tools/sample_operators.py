@@ -1,0 +1,96 @@
+"""Operators of the kinds that users write, and two with faults that the GPU check has to find."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import dpreduce as dr
+from dpreduce._custom.reduction import compile_operator
+
+
+def _later_if_greater(a: Any, b: Any) -> Any:
+    return tuple(np.where(b[0] > a[0], second, first) for first, second in zip(a, b, strict=True))
+
+
+def _add_fields(a: Any, b: Any) -> Any:
+    return tuple(map(np.add, a, b))
+
+
+def _top_two(a: Any, b: Any) -> Any:
+    return np.maximum(a[0], b[0]), np.maximum(np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
+
+
+SAMPLES = (
+    (dr.Reduction(np.add, 0, map=abs, commutative=True), ["float32"]),
+    (dr.Reduction(np.bitwise_xor, 0, commutative=True), ["uint8"]),
+    (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float16", "float16"]),
+    (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float64", "float64"]),
+    (
+        dr.Reduction(np.add, 0, map=lambda p: p * np.log(p), commutative=True, name="entropy"),
+        ["float32"],
+    ),
+    (
+        dr.Reduction(
+            _add_fields,
+            (0, 0),
+            map=lambda x, w: (x * w, w),
+            finalize=lambda s: s[0] / s[1],
+            commutative=True,
+            name="weighted mean",
+        ),
+        ["float32", "float32"],
+    ),
+    (
+        dr.Reduction(
+            _top_two, (-np.inf, -np.inf), map=lambda x: (x, -np.inf), commutative=True, name="top two"
+        ),
+        ["float32"],
+    ),
+    (
+        dr.Reduction(
+            _later_if_greater, (-np.inf, 0), map=lambda i, x: (x, i), indexed=True, name="first peak"
+        ),
+        ["float32"],
+    ),
+    (
+        dr.Reduction(lambda f, g: (f[0] * g[0], f[1] * g[0] + g[1]), (1, 0), name="recurrence"),
+        ["float32", "float32"],
+    ),
+)
+
+_PLANTED = """
+template <class Number, int Fields>
+struct PowerSums {
+  using Input = dpreduce::Inputs<float>;
+  using State = dpreduce::Tile<Number, Fields>;
+  static constexpr bool commutative = true;
+
+  static State identity() { return {}; }
+  static State load(float x) {
+    State powers;
+    dpreduce::unrolled<Fields>([&](int i) { powers[i] = i ? powers[i - 1] * x : x; });
+    return powers;
+  }
+  static State combine(State a, State b) {
+    dpreduce::unrolled<Fields>([&](int i) { a[i] += b[i]; });
+    return a;
+  }
+  static float finish(State sums) {
+    return dpreduce::fold_tree<Fields>([&](int i) { return sums[i]; }, std::multiplies());
+  }
+};
+struct TooWide : PowerSums<float, 80> {};
+struct StrayDouble : PowerSums<double, 1> {};
+"""
+
+
+def modules_of(reduction: dr.Reduction, dtypes: list[str]) -> Mapping[str, bytes]:
+    modules = compile_operator(reduction, tuple(map(np.dtype, dtypes)), "float64" in dtypes).modules
+    return {name: module for name, module in (modules or {}).items() if name.startswith("custom_")}
+
+
+def planted(name: str) -> bytes:
+    """The rows kernel of TooWide, whose state fits in no registers, or of StrayDouble."""
+    modules = modules_of(dr.Reduction.from_cpp(_PLANTED, name), ["float32"])
+    return modules[f"custom_{name}_rows_float32"]
