@@ -9,7 +9,7 @@ TOOLCHAIN := .toolchain/.done
 export DPREDUCE_ICPX := $(CURDIR)/.toolchain/bin/icpx
 endif
 
-.PHONY: demo test lint format bench example gpu-check wheel build toolchain clean
+.PHONY: demo test soak lint format bench example gpu-check gpu-loops ptx wheel build toolchain clean
 
 demo: build
 	$(BIN)/python -m dpreduce
@@ -52,6 +52,12 @@ example: build $(CURRENT)/.with-example
 
 gpu-check: build
 	$(BIN)/python -m tools.gpu_check $(ARGS)
+
+gpu-loops: build
+	$(BIN)/python -m tools.gpu_loops $(ARGS)
+
+ptx: build
+	$(BIN)/python -m tools.build_ptx $(ARGS)
 
 wheel: $(CURRENT)/.done $(TOOLCHAIN)
 	rm -rf dist

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import dpctl
@@ -20,9 +19,9 @@ import dpreduce as dr
 from dpreduce._measure import limits
 from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
-from .settings import Settings
 from . import report
 from .report import Target
+from .settings import Settings
 
 
 def _first_greatest(a: Any, b: Any) -> Any:
@@ -151,7 +150,8 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     cases["weighted mean"] = (beside_expression, WEIGHTED_MEAN, weighted_mean, ((10**7,), (10**7,)))
     chosen = [(name, case) for name, case in cases.items() if settings.wants(name)]
     results = {
-        name: measure(queue, 3 * settings.rounds, *rest) for name, (measure, *rest) in tqdm(chosen, "custom")
+        name: measure(queue, 3 * settings.rounds, *rest)
+        for name, (measure, *rest) in tqdm(chosen, "custom")
     }
     compiled, cached = first_calls(queue)
 

@@ -6,7 +6,6 @@ import math
 import statistics
 from collections.abc import Callable
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import dpctl
@@ -23,9 +22,9 @@ from dpreduce._measure.group_norm import Case, OnDevice, error
 from dpreduce._measure.models import MODEL_SHAPES
 from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, take_turns, waited
 
-from .settings import Settings
 from . import report, torch_peer, torch_process
 from .report import Target
+from .settings import Settings
 
 
 class Result(NamedTuple):
@@ -63,7 +62,9 @@ def measure(
         "silu": waited(queue, lambda: ours(activation="silu")),
     }
     if case.dtype == "float32":
-        halves = [array.astype(np.float16) for array in (arrays.x, arrays.weight, arrays.bias, arrays.out)]
+        halves = [
+            array.astype(np.float16) for array in (arrays.x, arrays.weight, arrays.bias, arrays.out)
+        ]
         half = (halves[0], case.model.groups, halves[1], halves[2], case.model.eps)
         samplers["half"] = waited(
             queue, lambda: dr.group_norm(*half, channel_axis=case.axis, out=halves[3])
@@ -104,7 +105,10 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
     cost = {"128 elements": ratio(fixed["group_norm"], fixed["dpnp.sum"])}
     return [
         Target(
-            "64 MB up: out= / limit", 1.3, large(lambda r: ratio(r.times["out"], r.case.limit(r.times))), True
+            "64 MB up: out= / limit",
+            1.3,
+            large(lambda r: ratio(r.times["out"], r.case.limit(r.times))),
+            True,
         ),
         Target(
             "64 MB up: PyTorch / fresh", 3, large(lambda r: r.speed_up("fresh", "torch default"))
@@ -160,14 +164,20 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
         }
         if torch.xpu.is_available():
             torches["torch xpu"] = (usual, "xpu")
-        results = [measure(case, queue, torches, settings.rounds) for case in tqdm(cases, "GroupNorm")]
+        results = [
+            measure(case, queue, torches, settings.rounds) for case in tqdm(cases, "GroupNorm")
+        ]
     fixed = fixed_cost(queue, settings.rounds)
 
     raw = {f"{r.case} {r.case.dtype}": {"seconds": r.times, "errors": r.errors} for r in results}
     device = queue.sycl_device.name
     rows = [row(result) for result in results]
     report.write(
-        settings.folder / "group_norm", device, rows, targets(results, fixed), raw | {"fixed cost": fixed}
+        settings.folder / "group_norm",
+        device,
+        rows,
+        targets(results, fixed),
+        raw | {"fixed cost": fixed},
     )
     contenders = {
         "dpreduce": "fresh",
@@ -177,7 +187,8 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     }
     bars = {
         str(r.case): {
-            n: 2e-9 * r.case.nbytes / statistics.median(fastest(r.times, p)) for n, p in contenders.items()
+            n: 2e-9 * r.case.nbytes / statistics.median(fastest(r.times, p))
+            for n, p in contenders.items()
         }
         for r in results
         if r.case.dtype == results[0].case.dtype

@@ -3,7 +3,6 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,8 @@ from tabulate import tabulate
 
 from tools import sycl_program
 
-from .settings import Settings
 from . import report
+from .settings import Settings
 
 _DPCTL_HEADERS = ".venv-previous/lib/*/site-packages/dpctl/tensor/libtensor/include"
 

@@ -4,7 +4,6 @@ import functools
 import itertools
 import statistics
 from collections.abc import Callable
-from pathlib import Path
 
 import dpctl
 import dpnp
@@ -17,9 +16,9 @@ from dpreduce._measure import limits
 from dpreduce._measure.reductions import Cell, data, device_samplers, with_numpy
 from dpreduce._measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
 
-from .settings import Settings
 from . import report
 from .report import Target
+from .settings import Settings
 from .torch_peer import with_torch
 
 AT_MEMORY_SPEED = ("sum", "min", "max", "minmax", "argmin", "argmax", "mean", "var", "moments")
@@ -67,9 +66,7 @@ def measure(cell: Cell, queue: dpctl.SyclQueue, rounds: int) -> Rounds:
 
 def measure_pairs(queue: dpctl.SyclQueue, rounds: int) -> Rounds:
     """What the targets compare with something other than a peer."""
-    floats, ints = (
-        dpnp.asarray(data(10**7, t), sycl_queue=queue) for t in ("float32", "int32")
-    )
+    floats, ints = (dpnp.asarray(data(10**7, t), sycl_queue=queue) for t in ("float32", "int32"))
     few = ints[: 2**20]
     calls = {
         "float32 min": lambda: dr.min(floats),
@@ -128,9 +125,7 @@ def targets(results: dict[Cell, Rounds], pairs: Rounds) -> list[Target]:
 
 
 def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
-    usable = (
-        c for c in cells() if c.dtype != "float64" or queue.sycl_device.has_aspect_fp64
-    )
+    usable = (c for c in cells() if c.dtype != "float64" or queue.sycl_device.has_aspect_fp64)
     chosen = [cell for cell in usable if settings.wants(str(cell))]
     results = {cell: measure(cell, queue, settings.rounds) for cell in tqdm(chosen, "reductions")}
     pairs = measure_pairs(queue, settings.rounds)
@@ -146,7 +141,9 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     ]
     rows.sort(key=lambda row: row["dpnp / dpreduce"])
     raw = {str(cell): times for cell, times in results.items()} | {"pairs": pairs}
-    report.write(settings.folder / "reductions", queue.sycl_device.name, rows, targets(results, pairs), raw)
+    report.write(
+        settings.folder / "reductions", queue.sycl_device.name, rows, targets(results, pairs), raw
+    )
 
     contenders = {
         "dpreduce": "dpreduce",

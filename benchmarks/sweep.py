@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce._measure import limits
-from dpreduce._measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
+from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 from dpreduce._reference.reductions import Host, WrongResultError, dtypes_of
 
 from . import report
@@ -48,7 +48,7 @@ def measure(workload: Workload, queue: dpctl.SyclQueue, rounds: int) -> Rounds:
         limit = limits.launcher("plain_copy", used, dpnp.empty_like(used))
     else:
         limit = limits.launcher("plain_read", used, dpnp.empty_like(flat[:4]))
-    samplers = {
+    samplers: dict[str, Sampler] = {
         "dpreduce": waited(queue, ours),
         "limit": waited(queue, limit),
         "dpnp": waited(queue, workload.call(dpnp, flat)),

@@ -26,6 +26,7 @@ from ._reductions import (
     var,
 )
 
+__version__ = "0.2.0"
 __all__ = [
     "CompileError",
     "Explanation",

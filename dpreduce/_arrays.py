@@ -9,7 +9,7 @@ import numpy as np
 
 from ._compat import ExecutionPlacementError, tensor
 from ._memory import allocate_bytes
-from ._plans.axes import Shape
+from ._plans.axes import Shape as Shape
 
 Array: TypeAlias = Any
 """A dpnp.ndarray, a usm_ndarray, or anything else with __sycl_usm_array_interface__."""

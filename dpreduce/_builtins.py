@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._plans.reduction import Finish, Kernels
+from ._plans.walk import Finish, Kernels
 from ._reduce import Operator
 
 BOOL, INT64, UINT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64)
@@ -112,7 +112,13 @@ def _floating_kernels(
 def _statistic(request: Request) -> Operator:
     kernels, computed, result = _floating_kernels(request, "moments", 6)
     if request.name == "moments":
-        return _operator(request, kernels, computed, (computed,), Finish(STATISTICS.index("var"), keeps_states=True))
+        return _operator(
+            request,
+            kernels,
+            computed,
+            (computed,),
+            Finish(STATISTICS.index("var"), keeps_states=True),
+        )
     if request.name != "mean":
         result = np.finfo(result).dtype
     correction = request.option if isinstance(request.option, float) else 0

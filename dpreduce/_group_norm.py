@@ -74,6 +74,7 @@ class _Call:
         eps: float,
         activation: str | None,
         channel_axis: int,
+        with_stats: bool,
     ) -> None:
         if dtype.kind != "f":
             raise TypeError(f"x must be float16, float32 or float64, not {dtype}")
@@ -95,7 +96,7 @@ class _Call:
             if parameter is not None:
                 _check_parameter(name, *parameter, channels, {dtype, self._stats_dtype})
 
-        self._shape, self._dtype = shape, dtype
+        self._shape, self._dtype, self._with_stats = shape, dtype, with_stats
         self._stats_shape = (samples, num_groups)
         self._program: Program | None = None
         if 0 in shape:
@@ -119,18 +120,19 @@ class _Call:
             strides[0] if self._reads_x else y_strides[0],
             y_strides[0],
             dtype,
-            weight is not None and weight[1] == np.float16,
-            bias is not None and bias[1] == np.float16,
+            weight and weight[1],
+            bias and bias[1],
+            with_stats,
             float(eps),
             activation,
         )
         self._program = Program(queue, functools.partial(plan_group_norm, problem))
 
     def run(
-        self, x: Usm, weight: Usm | None, bias: Usm | None, out: Usm | None, with_stats: bool
+        self, x: Usm, weight: Usm | None, bias: Usm | None, out: Usm | None
     ) -> tuple[Usm, Usm, Usm]:
         mean = rstd = None
-        if with_stats:
+        if self._with_stats:
             mean = allocate(self._stats_shape, self._stats_dtype, x)
             rstd = allocate(self._stats_shape, self._stats_dtype, x)
         if self._program is None:
@@ -218,7 +220,8 @@ def group_norm(
         eps,
         activation,
         channel_axis,
+        bool(return_stats),
     )
-    y, mean, rstd = call.run(source, weight, bias, target, return_stats)
+    y, mean, rstd = call.run(source, weight, bias, target)
     y = in_class_of(x, y) if out is None else out
     return (y, in_class_of(x, mean), in_class_of(x, rstd)) if return_stats else y

@@ -14,7 +14,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class_of, spans_meet
 from ._loader import built_in_module
 from ._plans.axes import dense_strides, outermost_first
-from ._plans.reduction import Finish, Kernels, Problem, plan_reduction
+from ._plans.reduction import plan_reduction
+from ._plans.walk import Finish, Kernels, Problem
 from ._program import Program, cached
 
 Axis: TypeAlias = int | tuple[int, ...] | None

@@ -32,7 +32,9 @@ class Arena:
 
     def __init__(self, queue, size=64 << 20):
         self._queue, self._size = queue, size
-        self._memory = MemoryUSMShared(size + 2 * mmap.PAGESIZE, queue=queue, alignment=mmap.PAGESIZE)
+        self._memory = MemoryUSMShared(
+            size + 2 * mmap.PAGESIZE, queue=queue, alignment=mmap.PAGESIZE
+        )
 
     def _protect(self, protection):
         for offset in (0, mmap.PAGESIZE + self._size) if self._queue.sycl_device.is_cpu else ():

@@ -4,7 +4,8 @@ from contextlib import contextmanager
 from unittest import mock
 
 from dpreduce import _device, _program
-from dpreduce._device import CPU_TUNING, GPU_TUNING, Device
+from dpreduce._device import Device
+from dpreduce._tuning import CPU_TUNING, GPU_TUNING
 
 GPUS = {
     "Iris Xe": Device(96, 512, 64 << 10, False, GPU_TUNING),
@@ -15,6 +16,7 @@ GPUS = {
 
 # Low thresholds, so that small arrays get the plans that large ones get on real devices.
 _EAGER = {
+    "least_specialised": 0,
     "least_share": 32,
     "least_split_share": 16,
     "least_panel_bytes": 64,

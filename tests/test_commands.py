@@ -5,8 +5,6 @@ import subprocess
 import sys
 from unittest import mock
 
-import pytest
-
 import dpreduce as dr
 from dpreduce._commands import check
 from dpreduce._commands.devices import why_no_gpu
@@ -33,7 +31,9 @@ def test_bench_prints_a_report(queue):
 
 
 def family(kernel):
-    return re.match(r"group_norm_[a-z_]*?(tiny|first|last)(_moments)?|.*?_(rows|columns|items|merge)", kernel)[0]
+    return re.match(
+        r"group_norm_[a-z_]*?(small|first|last)(_moments)?|.*?_(rows|columns|items|merge)", kernel
+    )[0]
 
 
 def test_check_runs_every_family_of_kernels(queue, capsys):
@@ -45,7 +45,10 @@ def test_check_runs_every_family_of_kernels(queue, capsys):
 
 def test_check_reports_a_wrong_result_and_goes_on(queue, capsys):
     some = [case for case in check.checks(queue) if case[0].startswith(("sum ", "min "))]
-    with mock.patch.object(dr, "sum", dr.prod), mock.patch.object(check, "checks", lambda _: some):
+    with (
+        mock.patch.object(dr, "sum", dr.prod),
+        mock.patch.object(check, "checks", return_value=some),
+    ):
         assert not check.check(queue)
     output = capsys.readouterr().out
     assert "FAILED with WrongResultError" in output

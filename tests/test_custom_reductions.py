@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import dpreduce as dr
 from dpreduce._compat import tensor
+from dpreduce._reference.reductions import random_data
 
 from .arrays import get, put, views
 from .devices import EVERY_DEVICE, planning_for
-from dpreduce._reference.reductions import random_data
 from .test_reduction_shapes import axes_of, shapes
 
 

@@ -1,4 +1,4 @@
-"""The plans for real GPUs: legal, filling the hardware, and right when run on the device at hand."""
+"""Plans for real GPUs are legal, fill the hardware, and are right on the device at hand."""
 
 import functools
 import itertools
@@ -15,7 +15,7 @@ from dpreduce._device import LANES
 from dpreduce._loader import built_in_module
 from dpreduce._measure.group_norm import Case, OnDevice
 from dpreduce._measure.models import MODEL_SHAPES
-from dpreduce._plans import group_norm, reduction
+from dpreduce._plans import group_norm, reduction, walk
 from dpreduce._plans.axes import dense_strides
 from dpreduce._reference.reductions import random_data
 
@@ -72,7 +72,9 @@ def needs_float64(kernel):
 def test_group_norm_plans(gpu, model):
     shape, stride, device = model.shape, math.prod(model.shape[1:]), GPUS[gpu]
     sizes = (shape[0], model.groups, shape[1] // model.groups, math.prod(shape[2:]))
-    for last, dtype in itertools.product((False, True), ("f2", "f4", "f8")[: 2 + device.has_float64]):
+    for last, dtype in itertools.product(
+        (False, True), ("f2", "f4", "f8")[: 2 + device.has_float64]
+    ):
         problem = group_norm.Problem(*sizes, last, stride, stride, np.dtype(dtype))
         plan = group_norm.plan_group_norm(problem, device)
         assert_legal_and_filling(plan, math.prod(shape), device)
@@ -87,11 +89,15 @@ def test_reduction_plans(gpu, pattern):
     for name, dtype, size in itertools.product(("sum", "argmax", "var"), dtypes, sizes):
         shape, whole, steps, axes = sized(pattern, size)
         operator = BUILTINS[name](Request(name, np.dtype(dtype), device.has_float64))
-        strides = tuple(map(math.prod, zip(dense_strides(whole, range(len(whole))), steps, strict=True)))
+        strides = tuple(
+            map(math.prod, zip(dense_strides(whole, range(len(whole))), steps, strict=True))
+        )
         outputs = dense_strides(shape, [axis for axis in range(len(shape)) if axis not in axes])
         arrays = ((strides,), (np.dtype(dtype).itemsize,), outputs)
-        problem = reduction.Problem(operator.kernels, operator.finish, shape, axes, *arrays)
-        assert_legal_and_filling(reduction.plan_reduction(problem, device), math.prod(shape), device)
+        problem = walk.Problem(operator.kernels, operator.finish, shape, axes, *arrays)
+        assert_legal_and_filling(
+            reduction.plan_reduction(problem, device), math.prod(shape), device
+        )
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

@@ -8,9 +8,9 @@ import pytest
 
 import dpreduce as dr
 from dpreduce._compat import tensor
+from dpreduce._reference.reductions import assert_matches, random_data
 
 from .arrays import get, put
-from dpreduce._reference.reductions import assert_matches, random_data
 
 
 def assert_describes(moments, host, axis):

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpreduce._measure.models import MODEL_SHAPES
-from dpreduce._device import CPU_TUNING, LANES, Device
-from dpreduce._plans import reduction
+from dpreduce._device import LANES, Device
+from dpreduce._plans import reduction, walk
 from dpreduce._plans.group_norm import Problem, plan_group_norm
 from dpreduce._plans.plan import Divisor
+from dpreduce._tuning import CPU_TUNING
 
 from .devices import GPUS
 
@@ -32,7 +32,7 @@ def plan(shape, groups, channels_last, dtype, device):
 @pytest.mark.parametrize(
     ("shape", "groups", "kernels", "sub_groups"),
     [
-        ((2048, 384), 32, ["tiny"], 8),
+        ((2048, 384), 32, ["small"], 8),
         ((64, 64, 100), 32, ["channels_first"], 8),
         ((1024, 128, 32, 32), 32, ["channels_first"], 8),
         ((1, 128, 512, 512), 32, ["channels_first_moments", "channels_first"], 32),
@@ -46,11 +46,9 @@ def test_the_plan_follows_the_size_of_a_group(shape, groups, kernels, sub_groups
 
 def plan_outer_axes(shape, device):
     """The variance over the first and last of three axes."""
-    kernels = reduction.Kernels("moments", "float32", "float32", 24)
+    kernels = walk.Kernels("moments", "float32", "float32", 24)
     strides = (shape[1] * shape[2], shape[2], 1)
-    problem = reduction.Problem(
-        kernels, reduction.Finish(), shape, (0, 2), (strides,), (4,), (0, 1, 0)
-    )
+    problem = walk.Problem(kernels, walk.Finish(), shape, (0, 2), (strides,), (4,), (0, 1, 0))
     return reduction.plan_reduction(problem, device).launches[0]
 
 

@@ -51,7 +51,9 @@ def draw_device(draw):
 def stretched(values, draw, most_exponent):
     """Perhaps far from zero, and as large or small as 2^most_exponent and its inverse."""
     offset = draw.choice([0, 0, 30 if values.dtype == np.float16 else 1e4])
-    exponent = draw.choice([0, 0, most_exponent, -most_exponent, draw.uniform(-1, 1) * most_exponent])
+    exponent = draw.choice(
+        [0, 0, most_exponent, -most_exponent, draw.uniform(-1, 1) * most_exponent]
+    )
     with np.errstate(under="ignore"):
         return ((values + offset) * 2.0 ** int(exponent)).astype(values.dtype)
 

@@ -5,10 +5,10 @@ import pytest
 
 import dpreduce as dr
 from dpreduce._compat import ExecutionPlacementError
+from dpreduce._reference.reductions import FUNCTIONS
 
 from .arrays import get, put
 from .devices import GPUS, planning_for
-from dpreduce._reference.reductions import FUNCTIONS
 
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, "moments"])

@@ -12,19 +12,21 @@ import dpreduce as dr
 from dpreduce import _compiler, _program
 from dpreduce._builtins import BUILTINS, Request, totals_directly
 from dpreduce._loader import MODULES
+from dpreduce._reference.reductions import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
 
 from .arrays import put
 from .devices import MINIATURES, planning_for
-from dpreduce._reference.reductions import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
 
 PAIRS = [pair for pair in itertools.product(FUNCTIONS, DTYPES) if takes(*pair)]
-PATTERNS = [((3, 1301), 1), ((1, 9001), 1), ((301, 37), 0), ((70, 3), 1)]
+PATTERNS = [((2, 4501), 1), ((301, 37), 0), ((70, 21), 1)]
 
 
 def check_every_pattern(queue, name, dtype, has_float64=True):
     with mock.patch.object(_program, "load_kernel", wraps=_program.load_kernel) as load:
         for shape, axis in PATTERNS:
-            check(name, put(random_data(name, shape, dtype), queue), axis, has_float64=has_float64)
+            # Rows that are upside down are merged by a second launch on any device.
+            x = put(random_data(name, shape, dtype), queue)[::-1]
+            check(name, x, axis, has_float64=has_float64)
     return {call.args[1].kernel for call in load.call_args_list}
 
 

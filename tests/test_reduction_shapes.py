@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dpreduce as dr
+from dpreduce._reference.reductions import FUNCTIONS, assert_matches, check, random_data
 
 from .arrays import Guarded, get, need_memory, put, views
 from .devices import EVERY_DEVICE, planning_for
-from dpreduce._reference.reductions import FUNCTIONS, assert_matches, check, random_data
 
 # Between them: states of one word and of several, positions, and two outputs.
 SAMPLE = [("sum", "int32"), ("var", "float32"), ("argmax", "float16"), ("minmax", "int8")]

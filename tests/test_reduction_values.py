@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
+from dpreduce._reference.reductions import DTYPES, FLOATING, check, random_data
 
 from .arrays import get, put
-from dpreduce._reference.reductions import DTYPES, FLOATING, check, random_data
 
 pytestmark = pytest.mark.usefixtures("any_plan")
 nan, inf = math.nan, math.inf

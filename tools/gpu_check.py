@@ -1,4 +1,4 @@
-"""Builds every shipped kernel, and some of users' kinds, for Intel's GPUs and inspects the result."""
+"""Builds every shipped kernel and some of users' kinds for Intel's GPUs, and inspects them."""
 
 import argparse
 import os
@@ -17,11 +17,11 @@ from . import ocloc, sample_operators
 from .ocloc import HAS_FLOAT64, Variant
 
 # Kernels whose lanes each have their own address, by design.
-WITHOUT_CONTIGUOUS_LOOP = re.compile("_(tiny|merge)_|^(plain|atomic)_")
+WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge)_|^(plain|atomic)_")
 
 # A block load from a 64-bit address, as Xe-LP and its successors spell it.
 BLOCK_LOAD = re.compile(r"load\.ugm\.d\d+x\d+t\.a64|send\.dc1.*block read")
-SIXTEEN_BYTE_LOAD = re.compile(r"load\.ugm\.(d32x4|d64x2)\.a64")
+SIXTEEN_BYTE_LOAD = re.compile(r"load\.ugm\.(d32x4|d64x2)\.a64|send\.dc1.*rd:8;.* read")
 
 # Between them, every switch that a GPU's plans set and each back end's options have a turn.
 VARIANTS = (
@@ -54,7 +54,11 @@ def faults(job: Job) -> list[str]:
         found.append(f"was not built for sub-groups of {LANES}")
     contiguous = job.variant.access.lane_stride == 1
     wide_load = SIXTEEN_BYTE_LOAD if re.search("complex128|128bit", job.name) else BLOCK_LOAD
-    if contiguous and not WITHOUT_CONTIGUOUS_LOOP.search(job.name) and not wide_load.search(listing):
+    if (
+        contiguous
+        and not WITHOUT_CONTIGUOUS_LOOP.search(job.name)
+        and not wide_load.search(listing)
+    ):
         found.append("has no block load, nor one of 16 bytes per lane")
     return found
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dpreduce import _spirv
-from dpreduce._device import GPU_TUNING, LANES
+from dpreduce._device import LANES
 from dpreduce._loader import LEVEL_ZERO_OPTIONS
 from dpreduce._plans.plan import Access, switches
+from dpreduce._tuning import GPU_TUNING
 
 HAS_FLOAT64 = {"tgllp": False, "dg2": False, "pvc": True, "bmg": True, "lnl": True}
 

@@ -43,13 +43,21 @@ SAMPLES = (
     ),
     (
         dr.Reduction(
-            _top_two, (-np.inf, -np.inf), map=lambda x: (x, -np.inf), commutative=True, name="top two"
+            _top_two,
+            (-np.inf, -np.inf),
+            map=lambda x: (x, -np.inf),
+            commutative=True,
+            name="top two",
         ),
         ["float32"],
     ),
     (
         dr.Reduction(
-            _later_if_greater, (-np.inf, 0), map=lambda i, x: (x, i), indexed=True, name="first peak"
+            _later_if_greater,
+            (-np.inf, 0),
+            map=lambda i, x: (x, i),
+            indexed=True,
+            name="first peak",
         ),
         ["float32"],
     ),

@@ -20,15 +20,17 @@ from .._reference.reductions import WrongResultError
 Check = Callable[[], dr.Explanation]
 """Raises if the result is wrong, and says what ran."""
 
-# Shapes and axes that get the rows, columns and items kernels, and a merge, on any device.
+# Shapes and axes that get the rows, columns and items kernels and both merges, on any device. Each
+# is reduced upside down, which also gives the last one a second launch on the CPU.
 _PATTERNS: tuple[tuple[Shape, Axis], ...] = (
-    ((37, 1031), 1),
-    ((1031, 67), 0),
+    ((200_003,), None),
+    ((9001, 67), 0),
     ((4099, 3), 1),
-    ((2_500_009,), None),
+    ((1031, 37), 1),
+    ((3, 1_250_003), 1),
 )
 
-# (N, C, positions), groups, and whether channels are last: tiny, whole and split groups.
+# (N, C, positions), groups, and whether channels are last: small, whole and split groups.
 _GROUP_NORMS = (
     ((129, 8, 3), 4, False),
     ((5, 24, 301), 8, False),
@@ -41,13 +43,18 @@ _GROUP_NORMS = (
 def _reduction(
     queue: dpctl.SyclQueue, name: str, dtype: str, shape: Shape, axis: Axis
 ) -> dr.Explanation:
-    x = dpnp.asarray(reductions.random_data(name, shape, dtype), sycl_queue=queue)
+    x = dpnp.asarray(reductions.random_data(name, shape, dtype), sycl_queue=queue)[::-1]
     reductions.check(name, x, axis)
     return dr.explain(getattr(dr, name), x, axis)
 
 
 def _group_norm(
-    queue: dpctl.SyclQueue, dtype: str, activation: str | None, shape: Shape, groups: int, last: bool
+    queue: dpctl.SyclQueue,
+    dtype: str,
+    activation: str | None,
+    shape: Shape,
+    groups: int,
+    last: bool,
 ) -> dr.Explanation:
     random = np.random.default_rng(0)
     host = (random.standard_normal(shape) + 100).astype(dtype)
@@ -75,8 +82,8 @@ def _in_order(
     queue: dpctl.SyclQueue, chain: dr.Reduction, shape: Shape, axis: Axis
 ) -> dr.Explanation:
     host = np.random.default_rng(0).integers(0, 2**32, shape, np.uint32)
-    x = dpnp.asarray(host, sycl_queue=queue)
-    digits = np.moveaxis(host, axis if isinstance(axis, int) else 0, -1)
+    x = dpnp.asarray(host, sycl_queue=queue)[::-1]
+    digits = np.moveaxis(host[::-1], axis if isinstance(axis, int) else 0, -1)
     powers = np.cumprod([1, *[31] * (digits.shape[-1] - 1)], dtype=np.uint32)[::-1]
     if not np.array_equal(dpnp.asnumpy(chain(x, axis=axis)[1]), digits @ powers):
         raise WrongResultError("the elements were not combined in order")

@@ -2,10 +2,13 @@
 
 import os
 import platform
-from importlib.metadata import version
 from pathlib import Path
 
 import dpctl
+import dpnp
+import numpy as np
+
+import dpreduce
 
 _INTEL = 0x8086
 _DISPLAY_CLASS = 0x03
@@ -59,7 +62,7 @@ def best_device() -> dpctl.SyclDevice:
 
 def print_setting() -> None:
     """The versions and devices that a bug report needs."""
-    packages = (f"{name} {version(name)}" for name in ("dpreduce", "dpctl", "dpnp", "numpy"))
+    packages = (f"{p.__name__} {p.__version__}" for p in (dpreduce, dpctl, dpnp, np))
     print(f"- {', '.join(packages)}, Python {platform.python_version()}, {platform.platform()}")
     devices = dpctl.get_devices()
     for device in devices:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _spirv
-from .._plans.reduction import Finish, Kernels
+from .._plans.walk import Finish, Kernels
 from .._reduce import Operator
 from .cache import compile_cached
 from .tracing import cpp_type

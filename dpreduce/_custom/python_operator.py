@@ -120,7 +120,7 @@ class _Writer:
         parameters = ", ".join(f"{cpp_type(d)} x{i}" for i, d in enumerate(self.arguments))
         members = [
             f"using Input = dpreduce::Inputs<{', '.join(inputs)}>;",
-            f"struct State {{ {' '.join(f'{cpp_type(d)} f{i};' for i, d in enumerate(dtypes))} }};",
+            _state_struct(dtypes),
             f"static constexpr bool commutative = {int(self.operator.commutative)};",
             _function("State identity()", self.new_trace(), identity, dtypes),
             _function(f"State load({parameters})", *self.load(), dtypes),
@@ -138,10 +138,27 @@ class _Writer:
         )
 
 
+def _state_struct(dtypes: Dtypes) -> str:
+    """With zeros for padding: the compiler keeps unnamed padding in private memory."""
+    members, end = [], 0
+    boundaries = [*(dtype.alignment for dtype in dtypes), max(dtype.alignment for dtype in dtypes)]
+    for number, boundary in enumerate(boundaries):
+        while end % boundary:
+            size = end & -end
+            members.append(f"std::uint{8 * size}_t gap{end} = 0;")
+            end += size
+        if number < len(dtypes):
+            members.append(f"{cpp_type(dtypes[number])} f{number};")
+            end += dtypes[number].itemsize
+    return f"struct State {{ {' '.join(members)} }};"
+
+
 def _function(signature: str, trace: Trace, results: Sequence[Operand], dtypes: Dtypes) -> str:
     names = [
         trace.convert(result, dtype).name for result, dtype in zip(results, dtypes, strict=True)
     ]
+    if signature.startswith("State "):
+        names = [f".f{number} = {name}" for number, name in enumerate(names)]
     return (
         "\n  ".join(
             [f"static {signature} {{", *trace.statements, f"return {{{', '.join(names)}}};"]

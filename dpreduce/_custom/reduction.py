@@ -94,7 +94,9 @@ class Reduction:
 
 
 @functools.lru_cache(maxsize=1024)
-def compile_operator(reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool) -> Operator:
+def compile_operator(
+    reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool
+) -> Operator:
     definition = reduction._definition
     operation = "_".join(["custom", *re.findall("[A-Za-z0-9]+", reduction._name)])[:60].rstrip("_")
     kind: type

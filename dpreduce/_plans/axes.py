@@ -83,11 +83,13 @@ def simplify(
 class Table:
     """Collects the inner axes of a plan's `Axes` structs."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
+        """`width` is how many strides an axis has."""
+        self._width = width
         self.entries: list[Arguments] = []
 
-    def axes(self, axes: Sequence[Axis], width: int) -> Arguments:
-        """The `Axes` of layout.hpp, for strides of this `width`."""
+    def axes(self, axes: Sequence[Axis]) -> Arguments:
+        """The `Axes` of layout.hpp."""
         begin = len(self.entries)
         self.entries += [(Divisor.of(axis.size), axis.strides) for axis in reversed(axes[1:])]
-        return (axes[0].strides if axes else (0,) * width, begin, len(self.entries))
+        return (axes[0].strides if axes else (0,) * self._width, begin, len(self.entries))

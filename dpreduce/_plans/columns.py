@@ -41,6 +41,7 @@ def panel_width(
     itemsize: int,
     state_bytes: int,
     input_bytes: int,
+    most_pieces: int,
     device: Device,
 ) -> int:
     """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
@@ -49,9 +50,13 @@ def panel_width(
     multiple = next(width for width in fitting if width <= slots)
     narrowest = device.tuning.least_panel_bytes // itemsize
     if input_bytes < device.tuning.cached_below_bytes:
-        narrowest = 4 * LANES  # No prefetcher has to follow the rows.
-    wanted = ceil_div(device.threads, batch)
-    panels = max(min(wanted, columns // narrowest), ceil_div(columns, slots // multiple * multiple))
+        narrowest = device.tuning.least_cached_panel
+    panels = max(
+        min(ceil_div(device.threads, batch), columns // narrowest),
+        ceil_div(columns, slots // multiple * multiple),
+        # Where scratch limits the pieces, narrow panels make up for them with more bands.
+        ceil_div(2 * device.threads, device.sub_groups * batch * max(most_pieces, 1)),
+    )
     return min(cut(columns, panels, multiple)[1], columns)
 
 

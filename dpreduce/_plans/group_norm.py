@@ -7,7 +7,7 @@ import numpy as np
 
 from .._device import LANES, Device
 from .columns import PanelGrid, most_slots, panel_width, plan_panels
-from .plan import Arguments, Divisor, HostReal, Plan, ceil_div, cut
+from .plan import Access, Arguments, Divisor, HostReal, ItemLoads, Plan, ceil_div, cut
 from .rows import RowGrid, one_item_each, plan_rows
 from .split import affordable_pieces
 
@@ -21,10 +21,24 @@ class Problem(NamedTuple):
     x_sample_stride: int
     y_sample_stride: int
     dtype: np.dtype
-    weight_is_half: bool = False
-    bias_is_half: bool = False
+    weight_dtype: np.dtype | None = None
+    bias_dtype: np.dtype | None = None
+    with_stats: bool = False
     eps: float = 1e-5
     activation: str | None = None
+
+    @property
+    def rows(self) -> int:
+        """Groups of all samples."""
+        return self.samples * self.groups
+
+    @property
+    def group_size(self) -> int:
+        return self.group_channels * self.positions
+
+    @property
+    def groups_are_contiguous(self) -> bool:
+        return not self.channels_last or self.groups == 1
 
     @property
     def state_bytes(self) -> int:
@@ -33,9 +47,7 @@ class Problem(NamedTuple):
 
     @property
     def input_bytes(self) -> int:
-        return (
-            self.samples * self.groups * self.group_channels * self.positions * self.dtype.itemsize
-        )
+        return self.rows * self.group_size * self.dtype.itemsize
 
     def kernel(self, *words: str | None) -> str:
         return "_".join(filter(None, ("group_norm", *words, self.dtype.name)))
@@ -52,22 +64,28 @@ class Epsilon(NamedTuple):
 
 
 def plan_group_norm(problem: Problem, device: Device) -> Plan:
+    plan = _plan_by_layout(problem, device)
+    absent = (problem.weight_dtype is None, problem.bias_dtype is None, not problem.with_stats)
+    mask = sum(flag << number for number, flag in enumerate(absent))
+    return plan._replace(launches=tuple(one.switched(absent_arrays=mask) for one in plan.launches))
+
+
+def _plan_by_layout(problem: Problem, device: Device) -> Plan:
     shape = (
         Divisor.of(problem.groups),
         Divisor.of(problem.group_channels),
         Divisor.of(problem.positions),
         problem.x_sample_stride,
         problem.y_sample_stride,
-        problem.weight_is_half,
-        problem.bias_is_half,
+        problem.weight_dtype == np.float16,
+        problem.bias_dtype == np.float16,
         Epsilon.of(problem.eps),
     )
-    if problem.group_channels * problem.positions <= device.tuning.most_alone:
-        return _plan_tiny(problem, shape, device)
+    if _has_small_groups(problem, device):
+        return _plan_small(problem, shape, device)
     if problem.channels_last:
         return _plan_channels_last(problem, shape, device)
-    rows = problem.samples * problem.groups
-    grid = plan_rows(rows, problem.group_channels * problem.positions, device)
+    grid = plan_rows(problem.rows, problem.group_size, device)
     return _passes(problem, "channels_first", grid, grid.tasks.pieces, (shape, grid.tasks))
 
 
@@ -80,19 +98,39 @@ def _passes(
     if parts == 1:
         return Plan((normalise.moving(data, data),), data)
     measure = grid.launch(problem.kernel(layout, "moments"), size, arguments)
-    scratch = problem.samples * problem.groups * parts * size
+    scratch = problem.rows * parts * size
     launches = (measure.moving(data, scratch), normalise.moving(data + scratch, data))
     return Plan(launches, data, scratch)
 
 
-def _plan_tiny(problem: Problem, shape: Arguments, device: Device) -> Plan:
-    rows = problem.samples * problem.groups
+def _transposes(problem: Problem, device: Device) -> bool:
+    fits = problem.group_size <= device.tuning.most_transposed_group
+    return fits and problem.groups_are_contiguous and problem.rows >= LANES
+
+
+def _has_small_groups(problem: Problem, device: Device) -> bool:
+    if problem.groups_are_contiguous:
+        return problem.group_size <= device.tuning.most_alone or _transposes(problem, device)
+    sample_size = problem.groups * problem.group_size
+    return (
+        problem.group_size <= device.tuning.most_alone
+        and sample_size <= device.tuning.most_small_sample
+    )
+
+
+def _plan_small(problem: Problem, shape: Arguments, device: Device) -> Plan:
     channels = problem.groups * problem.group_channels
     strides = (1, channels) if problem.channels_last else (problem.positions, 1)
-    kernel = problem.kernel("tiny", problem.activation)
-    elements, data = problem.group_channels * problem.positions, problem.input_bytes
-    launch = one_item_each(kernel, rows, elements, device, (shape, rows, *strides))
-    return Plan((launch.moving(data, data),), data)
+    run = problem.group_size if problem.groups_are_contiguous else problem.group_channels
+    access = Access(
+        run_size=device.tuning.known_run(run, problem.rows * problem.group_size),
+        item_loads=ItemLoads.TRANSPOSED if _transposes(problem, device) else ItemLoads.GATHERED,
+        single_run=problem.groups_are_contiguous,
+    )
+    kernel, arguments = problem.kernel("small", problem.activation), (shape, problem.rows, *strides)
+    launch = one_item_each(kernel, problem.rows, problem.group_size, device, arguments)
+    data = problem.input_bytes
+    return Plan((launch._replace(access=access).moving(data, data),), data)
 
 
 def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> Plan:
@@ -109,16 +147,13 @@ def _plan_channels_last(problem: Problem, shape: Arguments, device: Device) -> P
         windows, width = cut(group_channels, ceil_div(group_channels, slots), LANES)
         panel_groups = 1
     else:
-        windows, width = (
-            1,
-            panel_width(
-                problem.samples, channels, group_channels, *sizes, problem.input_bytes, device
-            ),
-        )
+        most = affordable_pieces(problem.input_bytes, problem.rows * problem.state_bytes)
+        across = (problem.samples, channels, group_channels)
+        windows, width = 1, panel_width(*across, *sizes, problem.input_bytes, most, device)
         panel_groups = width // group_channels
     panels = ceil_div(problem.groups, panel_groups)
     count = problem.samples * panels * windows
-    piece_bytes = problem.samples * problem.groups * windows * problem.state_bytes
+    piece_bytes = problem.rows * windows * problem.state_bytes
     most = affordable_pieces(problem.input_bytes, piece_bytes)
     grid = plan_panels(
         count,

@@ -3,11 +3,12 @@
 import enum
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from .._device import LANES, Tuning
+from .._device import LANES
+from .._tuning import Tuning
 
 Arguments: TypeAlias = "int | tuple[Arguments, ...]"
 
@@ -32,6 +33,7 @@ class Access(NamedTuple):
     single_run: bool = False
     is_split: bool = False
     last_group_merges: bool = False
+    absent_arrays: int = 0
 
 
 class Launch(NamedTuple):
@@ -43,6 +45,9 @@ class Launch(NamedTuple):
     access: Access = Access()
     read_bytes: int = 0
     written_bytes: int = 0
+
+    def switched(self, **switches: Any) -> Self:
+        return self._replace(access=self.access._replace(**switches))
 
     def moving(self, read_bytes: int, written_bytes: int) -> Self:
         return self._replace(read_bytes=read_bytes, written_bytes=written_bytes)

@@ -49,14 +49,14 @@ def deal_out(
     total = rows * pieces
     per_team = 1
     if not tuning.few_registers:
-        enough_teams = device.threads * tuning.waves * 4
+        enough_teams = device.threads * tuning.teams_per_thread
         per_team = max(total // enough_teams, tuning.least_share // elements, 1)
     teams = ceil_div(total, per_team)
     sizes = (row_size, piece_size, share_size)
     tasks = RowTasks(total, per_team, members > 1, Divisor.of(rows), pieces, *sizes)
     if tasks.cooperative:
         return RowGrid(tasks, teams, members)
-    return RowGrid(tasks, *spread(teams, ceil_div(device.sub_groups, 4)))
+    return RowGrid(tasks, *spread(teams, min(device.sub_groups, tuning.lone_sub_groups)))
 
 
 def spread(sub_groups: int, most: int) -> tuple[int, int]:

@@ -18,7 +18,7 @@ def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.ma
     """Into how many pieces to cut work that would give `sub_groups` a `share` of elements each."""
     pieces = 1
     rounds = ceil_div(sub_groups, device.threads)
-    if sub_groups < 0.8 * rounds * device.threads:
+    if sub_groups < device.tuning.least_fill * rounds * device.threads:
         wanted = ceil_div(device.threads * device.tuning.waves, sub_groups)
         pieces = min(wanted, share // device.tuning.least_split_share, most)
     return max(pieces, ceil_div(share, MOST_PER_ITEM * LANES))

@@ -69,7 +69,14 @@ def _logsumexp(x: Host, **where: Any) -> Any:
     return np.log(total) + top.reshape(np.shape(total))
 
 
-def expected(name: str, x: Host, axis: Axis = None, keepdims: bool = False, has_float64: bool = True, correction: float = 0) -> tuple[Any, np.dtype, Any]:
+def expected(
+    name: str,
+    x: Host,
+    axis: Axis = None,
+    keepdims: bool = False,
+    has_float64: bool = True,
+    correction: float = 0,
+) -> tuple[Any, np.dtype, Any]:
     """The result, its dtype, and the error allowed."""
     axes = range(x.ndim) if axis is None else np.atleast_1d(axis).astype(int) % max(x.ndim, 1)
     where: dict[str, Any] = {"axis": tuple(sorted(map(int, axes))), "keepdims": keepdims}

@@ -20,7 +20,8 @@ struct Wide {
   uint64 halves[2];
 };
 
-#define ROW(bits, T) DPREDUCE_REDUCTION_KERNEL(copy_items_##bits, ByItems, (Copy<T>), (void* x, void* y), (x, y))
+#define ROW(bits, T) \
+  DPREDUCE_REDUCTION_KERNEL(copy_items_##bits, ByItems, (Copy<T>), (void* x, void* y), (x, y))
 
 ROW(8bit, uint8)
 ROW(16bit, uint16)

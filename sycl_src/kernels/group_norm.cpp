@@ -2,7 +2,7 @@
 #include <dpreduce/group_norm/activations.hpp>
 #include <dpreduce/group_norm/channels_first.hpp>
 #include <dpreduce/group_norm/channels_last.hpp>
-#include <dpreduce/group_norm/tiny_groups.hpp>
+#include <dpreduce/group_norm/small_groups.hpp>
 
 #include "table.hpp"
 
@@ -26,7 +26,7 @@ using Real = Working<T>;
   GROUP_NORM_KERNEL(name##_silu, Layout, normalise<Silu>) \
   GROUP_NORM_KERNEL(name##_gelu, Layout, normalise<Gelu>)
 
-NORMALISE_KERNELS(group_norm_tiny, TinyGroups)
+NORMALISE_KERNELS(group_norm_small, SmallGroups)
 NORMALISE_KERNELS(group_norm_channels_first, ChannelsFirst)
 NORMALISE_KERNELS(group_norm_channels_last, ChannelsLast)
 GROUP_NORM_KERNEL(group_norm_channels_first_moments, ChannelsFirst, measure)

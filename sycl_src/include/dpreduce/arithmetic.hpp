@@ -48,6 +48,15 @@ inline float quick_divide(float a, float b) {
 }
 inline double quick_divide(double a, double b) { return a / b; }
 
+/// 1 / sqrt(x) to about two units in the last place. The CPU's library call takes far longer.
+inline float quick_rsqrt(float x) {
+  const float estimate = sycl::native::rsqrt(x);
+  const float refined =
+      sycl::fma(0.5f * estimate, sycl::fma(-x * estimate, estimate, 1.0f), estimate);
+  return x == 0 ? estimate : refined;
+}
+inline double quick_rsqrt(double x) { return 1 / sycl::sqrt(x); }
+
 /// The polynomial with these coefficients, the constant one first.
 template <class... Higher>
 float polynomial(float x, float coefficient, Higher... higher) {

@@ -27,7 +27,7 @@ struct RowTasks {
   Index per_team;
   Index cooperative;  // Whether a team is a work-group, and not a single sub-group.
   Divisor rows;
-  Index pieces;     // Of one row.
+  Index pieces;  // Of one row.
   Index row_size;
   Index piece_size;
   Index share_size;  // One sub-group's part of a piece.

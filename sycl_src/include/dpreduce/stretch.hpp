@@ -60,6 +60,7 @@ struct Stretch {
   /// What fits beside a few states in the registers of Iris Xe, as `make gpu-check` finds.
   static constexpr int small_tile = [] {
     constexpr int bytes = CursorOf<Op>::register_bytes;
+    if (!Op::commutative && sizeof(State) > 16) return 2;
     if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
     return bytes <= 8 && sizeof(State) <= 24 ? 4 : 2;
   }();
@@ -93,9 +94,7 @@ struct Stretch {
     }
   };
 
-  CursorOf<Op> own_start() const {
-    return starts_apart ? at : at.advanced(lane_step, this_lane());
-  }
+  CursorOf<Op> own_start() const { return starts_apart ? at : at.advanced(lane_step, this_lane()); }
 
   template <int Whole, int Ragged>
   void add_tiles(Progress& progress) const {
@@ -137,7 +136,8 @@ struct Stretch {
       if constexpr (Arrangement == Lanes::striped) {
         // The CPU does not prefetch for masked loads.
         start.for_each_array([&](auto* address, int i) {
-          if (lane_stride() != 0 && !is_broadcast(i)) prefetch_ahead(address, N * lanes, lane_stride());
+          if (lane_stride() != 0 && !is_broadcast(i))
+            prefetch_ahead(address, N * lanes, lane_stride());
         });
       }
       const int count = at_most(own - progress.done, N);

@@ -2,7 +2,7 @@
 // taken.
 //
 // They are SPIR-V specialization constants. dpctl cannot pass those, so the loader writes their
-// values into the module. Other targets get the defaults.
+// values into the module. Other targets get the list in DPREDUCE_SWITCHES, or else the defaults.
 #pragma once
 
 #include <sycl/sycl.hpp>
@@ -19,6 +19,9 @@ template <int Id, int Default>
 int read_switch() {
 #ifdef __SPIR__
   return __spirv_SpecConstant(Id, Default);
+#elif defined(DPREDUCE_SWITCHES)
+  constexpr int values[] = {DPREDUCE_SWITCHES};
+  return values[Id];
 #else
   return Default;
 #endif
@@ -43,8 +46,8 @@ inline int block_lines() { return detail::read_switch<3, 512>(); }
 /// and some loops go, out of which the GPU compiler would hoist too much: a team has a single task.
 inline bool few_registers() { return detail::read_switch<4, true>(); }
 
-/// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a scatter,
-/// and the same store by all is a plain one.
+/// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a
+/// scatter, and the same store by all is a plain one.
 inline bool all_lanes_store() { return lone_sub_group() && !few_registers(); }
 
 /// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;
@@ -83,6 +86,11 @@ inline bool is_split() { return detail::read_switch<14, false>(); }
 
 /// Whether the last work-group does that, and not a second launch.
 inline bool last_group_merges() { return detail::read_switch<15, false>(); }
+
+/// Whether a call has one of its optional arrays. A test for null would do on a GPU; the CPU masks
+/// the access instead, and takes hundreds of cycles to suppress the fault.
+enum class Optional { weight, bias, statistics };
+inline bool is_given(Optional array) { return !(detail::read_switch<16, 0>() >> int(array) & 1); }
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {

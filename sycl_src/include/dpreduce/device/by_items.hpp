@@ -40,12 +40,15 @@ struct ByItems {
 
  private:
   /// Lanes that gather may as well be on different pieces, which lets a few results fill them.
-  static bool lanes_take_pieces() { return is_split() && item_loads() == ItemLoads::gathered; }
+  static bool lanes_take_pieces() {
+    return is_split() && item_loads() == ItemLoads::gathered && !few_registers();
+  }
 
   void take_side_by_side(const Arrays<Op>& arrays, Offsets<Count> place, Index line_start,
                          Index piece, Index strip) const {
     const Index first = std::min(strip, tasks.row_size - lanes);
-    const Offsets<Count> step{known_lane_step<Op>(columns.outermost.inputs), columns.outermost.output};
+    const Offsets<Count> step{known_lane_step<Op>(columns.outermost.inputs),
+                              columns.outermost.output};
     place.add(step, first);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
       return Stretch<Op, Lanes::on_columns>{at, step.inputs, runs.step, size, size, size}.fold();
@@ -72,7 +75,8 @@ struct ByItems {
     });
     if (this_lane() < at_most(tasks.row_size - strip, lanes)) {
       // This form of the number shows the compiler that the stores are contiguous.
-      arrays.deliver(state, lanes_take_pieces() ? number : strip + this_lane(), piece, place.output);
+      arrays.deliver(state, lanes_take_pieces() ? number : strip + this_lane(), piece,
+                     place.output);
     }
   }
 
@@ -82,16 +86,16 @@ struct ByItems {
     const Range all{0, call.options.count};
     State state = Op::identity();
     bool is_first = true;
-    runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
-                  is_split() ? all.part(piece, piece_size) : all,
-                  [&](const CursorOf<Op>& at, Index size) {
-                    for (Index done = 0; done < size; done += longest_stretch) {
-                      const State part = fold_stretch(at.advanced(runs.step, done),
-                                                      at_most(size - done, longest_stretch));
-                      state = is_first ? part : Op::combine(state, part);
-                      is_first = false;
-                    }
-                  });
+    runs.for_each(
+        arrays.table, arrays.inputs().advanced(place.inputs),
+        is_split() ? all.part(piece, piece_size) : all, [&](const CursorOf<Op>& at, Index size) {
+          for (Index done = 0; done < size; done += longest_stretch) {
+            const State part =
+                fold_stretch(at.advanced(runs.step, done), at_most(size - done, longest_stretch));
+            state = is_first ? part : Op::combine(state, part);
+            is_first = false;
+          }
+        });
     return state;
   }
 

@@ -27,7 +27,7 @@ struct ByRows {
                     });
       if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
       state = tasks.reduce<Op>(item, state, scratch);
-      if (all_lanes_store()) state = from_first_lane(this_sub_group(), state);
+      if (all_lanes_store()) state = from_lane_to_all(this_sub_group(), state, 0);
       if (all_lanes_store() || tasks.rank(item) == 0) {
         arrays.deliver(state, row, piece, place.output);
       }

@@ -55,7 +55,8 @@ struct Runs {
   /// Calls `work(cursor, size)` on the runs, or parts of runs, that make up `elements`.
   template <class Cursor, class Work>
   void for_each(const void* table, const Cursor& first, Range elements, Work work) const {
-    auto [run, skipped] = single_run() ? Divisor::Result{0, elements.begin} : size.divide(elements.begin);
+    auto [run, skipped] =
+        single_run() ? Divisor::Result{0, elements.begin} : size.divide(elements.begin);
     if (run_size()) skipped = 0;  // The plan then cuts between runs only.
 #pragma nounroll
     for (Index left = elements.size(); left > 0; ++run) {

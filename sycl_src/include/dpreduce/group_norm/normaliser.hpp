@@ -26,6 +26,12 @@ struct ChannelMap {
 };
 
 template <class Real>
+struct Affine {
+  Real weight;
+  Real bias;
+};
+
+template <class Real>
 class Normaliser {
  public:
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
@@ -38,7 +44,7 @@ class Normaliser {
     const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
     const Real total = times_power_of_two(variance, 2 * (exponent_ - common)) +
                        times_power_of_two(eps.factor.as<Real>(), 2 * (eps_exponent - common));
-    inverse_root_ = sycl::rsqrt(total);
+    inverse_root_ = quick_rsqrt(total);
     root_exponent_ = common;
     // With no variance every deviation is zero, and must not meet a gain that overflowed.
     gain_ = times_power_of_two(inverse_root_, std::min(exponent_ - common, 0));
@@ -47,10 +53,10 @@ class Normaliser {
   Real mean() const { return mean_; }
   Real rstd() const { return times_power_of_two(inverse_root_, -root_exponent_); }
 
-  ChannelMap<Real> for_channel(Real weight, Real bias) const {
-    const Real gain = gain_ * weight;
+  ChannelMap<Real> for_channel(const Affine<Real>& affine) const {
+    const Real gain = gain_ * affine.weight;
     return {power_of_two<Real>(-exponent_), centre_.high, gain,
-            sycl::fma(-centre_.low, gain, bias)};
+            sycl::fma(-centre_.low, gain, affine.bias)};
   }
 
  private:

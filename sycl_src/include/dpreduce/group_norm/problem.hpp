@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/group_norm/normaliser.hpp>
+#include <dpreduce/switches.hpp>
 
 namespace dpreduce::group_norm {
 
@@ -25,20 +26,24 @@ struct Problem : Shape {
 
   const T* x;
   T* y;                // May be x.
-  const void* weight;  // Each of these four may be null.
+  const void* weight;  // Each of these four is optional.
   const void* bias;
   Real* mean;
   Real* rstd;
   State* partials;  // When groups are split: the moments of each one's parts.
 
+  Affine<Real> affine(Index channel) const {
+    return {is_given(Optional::weight) ? parameter(weight, weight_is_half, channel) : 1,
+            is_given(Optional::bias) ? parameter(bias, bias_is_half, channel) : 0};
+  }
+
   ChannelMap<Real> channel_map(const Normaliser<Real>& normaliser, Index channel) const {
-    return normaliser.for_channel(weight ? parameter(weight, weight_is_half, channel) : 1,
-                                  bias ? parameter(bias, bias_is_half, channel) : 0);
+    return normaliser.for_channel(affine(channel));
   }
 
   /// `group` counts through all samples.
   void store_statistics(const Normaliser<Real>& normaliser, Index group) const {
-    if (!mean) return;
+    if (!is_given(Optional::statistics)) return;
     mean[group] = normaliser.mean();
     rstd[group] = normaliser.rstd();
   }

@@ -13,7 +13,7 @@ struct Seeded {
   using Input = typename Op::Input;
   struct State {
     typename Op::State value;
-    std::int32_t filled;
+    Word<typename Op::State> filled;  // Leaves no padding, which would be kept in private memory.
   };
   static constexpr bool commutative = Op::commutative;
 
@@ -22,7 +22,7 @@ struct Seeded {
 
   static State combine(const State& a, const State& b) {
     const auto with_b = select(a.filled, Op::combine(a.value, b.value), b.value);
-    return {select(b.filled, with_b, a.value), a.filled | b.filled};
+    return {select(b.filled, with_b, a.value), Word<typename Op::State>(a.filled | b.filled)};
   }
 
   template <class... Tiles>

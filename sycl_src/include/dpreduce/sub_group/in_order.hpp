@@ -14,7 +14,9 @@ namespace detail {
 /// their two `b`: no lane idles, and two values become one.
 template <Operator Op, class State = typename Op::State>
 State exchange(const State& a, const State& b, int distance) {
-  const auto partners = [&](const State& own) { return from_partner(this_sub_group(), own, distance); };
+  const auto partners = [&](const State& own) {
+    return from_partner(this_sub_group(), own, distance);
+  };
   const bool upper = this_lane() & distance;
   return Op::combine(select(upper, partners(b), a), select(upper, b, partners(a)));
 }

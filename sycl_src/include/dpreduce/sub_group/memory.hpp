@@ -100,8 +100,8 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   });
 }
 
-/// Asks for `count` elements from `from` on, which need not be valid. One lane asks for all of them,
-/// since on the CPU each request is a call.
+/// Asks for `count` elements from `from` on, which need not be valid. One lane asks for all of
+/// them, since on the CPU each request is a call.
 template <class T>
 void prefetch(const T* from, int count) {
   if (prefetch_bytes() == 0 || this_lane() != 0) return;

@@ -46,10 +46,7 @@ auto load_spaced(Row row, int spacing, int count) {
 /// The whole sub-group calls, with the same `count` and the same small `stride`.
 template <int N, class T>
 Tile<T, N> load_transposed(const T* from, int stride, int count) {
-  const auto row = [&](int lane) {
-    const auto address = reinterpret_cast<std::uintptr_t>(from);
-    return reinterpret_cast<const T*>(sycl::group_broadcast(this_sub_group(), address, lane));
-  };
+  const auto row = [&](int lane) { return from_lane_to_all(this_sub_group(), from, lane); };
   Tile<T, lanes> rows = load_spaced<lanes>(row, stride, this_lane() < count ? lanes : 0);
 
   // Each round swaps one bit of the lane's number with the same bit of the value's. The highest

@@ -56,18 +56,18 @@ T reduce_over_group(sycl::sub_group group, T value, Combine combine,
   return value;
 }
 
-/// Item 0's value, in every item.
+/// The value of item `lane`, in every item. Compilers know the result to be the same in all.
 template <class T>
-T from_first_lane(sycl::sub_group group, const T& value) {
+T from_lane_to_all(sycl::sub_group group, const T& value, std::uint32_t lane) {
   return detail::shuffle_words(value,
-                               [&](auto word) { return sycl::group_broadcast(group, word); });
+                               [&](auto word) { return sycl::group_broadcast(group, word, lane); });
 }
 
 /// As reduce_over_group, but every item gets the result, with the same bits.
 template <class T, class Combine>
 T all_reduce_over_group(sycl::sub_group group, T value, Combine combine,
                         std::uint32_t valid = all_items) {
-  return from_first_lane(group, dpreduce::reduce_over_group(group, value, combine, valid));
+  return from_lane_to_all(group, dpreduce::reduce_over_group(group, value, combine, valid), 0);
 }
 
 }  // namespace dpreduce

@@ -1,0 +1,58 @@
+"""Deals out results to items: the host's half of device/by_items.hpp."""
+
+from typing import NamedTuple
+
+from .._device import LANES, Device
+from .._tuning import Tuning
+from .axes import Axis
+from .patterns import HALF_THE_LANES
+from .plan import ItemLoads, ceil_div, cut
+from .rows import RowGrid, deal_out
+from .split import MOST_PER_ITEM, count_pieces
+from .walk import Walk
+
+
+class ItemGrid(NamedTuple):
+    batch: list[Axis]
+    columns: list[Axis]
+    strips: RowGrid
+    pieces: int
+    piece_size: int
+    known_run: int
+    prefetch_distance: int
+
+
+def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -> ItemGrid:
+    tuning, side_by_side = device.tuning, loads is ItemLoads.SIDE_BY_SIDE
+    batch, columns = (walk.kept[:-1], walk.kept[-1:]) if side_by_side else ([], walk.kept)
+    width = walk.column.size if side_by_side else walk.results
+    lines = walk.results // width
+    known_run = tuning.known_run(walk.run.size, walk.elements)
+
+    strips = lines * ceil_div(width, LANES)
+    pieces = count_pieces(strips, walk.count * min(width, LANES), device, most_pieces)
+    lanes_take_pieces = loads is ItemLoads.GATHERED and not tuning.few_registers
+    if lanes_take_pieces and width < HALF_THE_LANES:
+        pieces = min(pieces * LANES // width, ceil_div(walk.count, tuning.most_alone), most_pieces)
+    pieces = max(pieces, ceil_div(walk.count, MOST_PER_ITEM), 1)
+    pieces, piece_size = cut(walk.count or 1, pieces, known_run or 1)
+    lines, width = (lines, width * pieces) if lanes_take_pieces else (lines * pieces, width)
+
+    task_strips = 1 if tuning.few_registers else ceil_div(tuning.least_share, LANES * piece_size)
+    if batch and not walk.known_stride(walk.column):
+        task_strips = min(task_strips, tuning.gathering_strips)
+    _, span = cut(width, ceil_div(width, LANES * task_strips), LANES)
+    grid = deal_out(lines, width, span, span, span * piece_size, device)
+    ahead = _prefetch_distance(walk, tuning) if pieces == 1 and tuning.prefetch_bytes else 0
+    return ItemGrid(batch, columns, grid, pieces, piece_size, known_run, ahead)
+
+
+def _prefetch_distance(walk: Walk, tuning: Tuning) -> int:
+    """In elements; zero unless results in order take small blocks of dense inputs in order."""
+    if walk.distance(walk.column) == 1:
+        order, block = [*walk.kept[:-1], *walk.reduced, walk.column], walk.count * walk.column.size
+    else:
+        order, block = [*walk.kept, *walk.reduced], walk.count * LANES
+    if walk.is_dense(order) and block * walk.itemsize <= tuning.small_matrix_bytes:
+        return block + tuning.prefetch_bytes // walk.itemsize
+    return 0

@@ -1,0 +1,57 @@
+"""Chooses how a reduction's lanes lie."""
+
+import enum
+
+from .._device import LANES, Device
+from .plan import ItemLoads
+from .walk import Walk
+
+# Fewer results, or columns, leave most lanes idle.
+HALF_THE_LANES = LANES // 2
+
+
+class Teams(enum.Enum):
+    """The patterns in which items share results."""
+
+    ROWS = enum.auto()
+    COLUMNS = enum.auto()
+
+
+def choose_pattern(walk: Walk, device: Device) -> Teams | ItemLoads:
+    """Follows the axis that is innermost in memory, and gathers only where that is too short."""
+    columns_are_inner = walk.distance(walk.column) < walk.distance(walk.run) or walk.run.size == 1
+    pattern = _across_columns(walk, device) if columns_are_inner else _along_runs(walk, device)
+    if pattern is not None:
+        return pattern
+    # Without the registers to put their lanes on pieces, items cannot share so few results.
+    is_long = walk.count > device.tuning.most_alone
+    if walk.results < HALF_THE_LANES and is_long and device.tuning.few_registers:
+        return Teams.ROWS
+    return ItemLoads.GATHERED
+
+
+def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
+    tuning, columns = device.tuning, walk.column.size
+    is_short = walk.count <= tuning.most_side_by_side
+    stays_in_cache = walk.count * columns * walk.itemsize <= tuning.small_matrix_bytes
+    fills = walk.results >= 2 * device.threads * LANES or walk.elements <= tuning.least_share
+    if columns >= LANES and (is_short or (stays_in_cache and fills)):
+        return ItemLoads.SIDE_BY_SIDE
+    has_a_tile = columns * walk.run.size >= LANES * LANES
+    if not is_short and has_a_tile and (columns >= HALF_THE_LANES or walk.rows_touch):
+        return Teams.COLUMNS
+    return None
+
+
+def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
+    tuning, run, column = device.tuning, walk.run, walk.column
+    if run.size > max(tuning.most_alone, tuning.most_transposed):
+        return Teams.ROWS
+    loads = abs(walk.known_stride(column)) * run.size
+    if column.size >= LANES and 0 < loads <= tuning.most_interleaved_loads:
+        return ItemLoads.SIDE_BY_SIDE
+    if not walk.known_stride(run):
+        return None
+    if walk.results < HALF_THE_LANES:
+        return Teams.ROWS if run.size >= LANES else None
+    return ItemLoads.TRANSPOSED if run.size <= tuning.most_transposed else None

@@ -1,0 +1,128 @@
+"""A reduction as the caller has it, and as the kernels walk through it."""
+
+import math
+from typing import NamedTuple
+
+from .._device import LANES
+from .._tuning import Tuning
+from .axes import Axis, Shape, dense_strides, simplify
+
+
+class Kernels(NamedTuple):
+    """What planning needs to know of an operator."""
+
+    operation: str
+    types: str
+    merge_types: str
+    state_bytes: int
+    commutative: bool = True
+    indexed: bool = False
+
+    def name(self, pattern: str) -> str:
+        types = self.merge_types if pattern == "merge" else self.types
+        return f"{self.operation}_{pattern}_{types}"
+
+
+class Finish(NamedTuple):
+    """What becomes of each result's state."""
+
+    variant: int = 0
+    correction: float = 0
+    narrowed_bytes: int = 0
+    keeps_states: bool = False
+    result_bytes: int = 0
+    """Of all outputs together, for one result."""
+
+
+class Problem(NamedTuple):
+    kernels: Kernels
+    finish: Finish
+    shape: Shape
+    axes: tuple[int, ...]
+    strides: tuple[Shape, ...]
+    """Of each input array, broadcast to `shape`."""
+    itemsizes: tuple[int, ...]
+    output_strides: Shape
+    """One for each axis of `shape`; zero on those that are reduced."""
+
+
+class Walk:
+    """A problem's axes, as few as can be and in the memory order of its largest input."""
+
+    def __init__(self, problem: Problem, tuning: Tuning) -> None:
+        self._tuning, self.kernels, shape = tuning, problem.kernels, problem.shape
+        self.count = math.prod(shape[axis] for axis in problem.axes)
+        self.results = math.prod(n for axis, n in enumerate(shape) if axis not in problem.axes)
+        self.elements = self.count * self.results
+        distinct_bytes = [
+            itemsize * math.prod(n for n, stride in zip(shape, strides, strict=True) if stride)
+            for strides, itemsize in zip(problem.strides, problem.itemsizes, strict=True)
+        ]
+        self.input_bytes = sum(distinct_bytes)
+        largest = distinct_bytes.index(max(distinct_bytes))
+        self.itemsize = problem.itemsizes[largest]
+
+        # Positions count as one more input, which no load ever reads.
+        positions = [dense_strides(shape, problem.axes)] if self.kernels.indexed else []
+        self._arrays, self._lead = slice(len(positions), -1), len(positions) + largest
+        columns = [*positions, *problem.strides, problem.output_strides]
+        axes = [Axis(size, tuple(strides)) for size, *strides in zip(shape, *columns, strict=True)]
+        # Scattered stores are the dearest access, which tells where results are nearly as many as
+        # elements: there, outputs are walked forwards, and a copy follows their order altogether.
+        self.origin, self.kept, self.reduced = simplify(
+            [axis for i, axis in enumerate(axes) if i not in problem.axes],
+            [axes[i] for i in problem.axes if self.count] or [Axis(1, (0,) * len(columns))],
+            self._lead if self.count > 1 else -1,
+            flips_kept=self.count > LANES,
+            may_permute=self.kernels.commutative,
+            may_flip=self.kernels.commutative and not self.kernels.indexed,
+        )
+
+    @property
+    def run(self) -> Axis:
+        """The innermost reduced axis."""
+        return self.reduced[-1]
+
+    @property
+    def column(self) -> Axis:
+        """The innermost kept axis."""
+        return self.kept[-1]
+
+    @property
+    def has_dense_outputs(self) -> bool:
+        return self.results == 1 or (_is_dense(self.kept, -1) and self.origin[-1] == 0)
+
+    @property
+    def rows_touch(self) -> bool:
+        """Whether several rows may be read as one long line."""
+        next_row = tuple(s * self.column.size for s in self.column.strides[self._arrays])
+        return self.kernels.commutative and self.run.strides[self._arrays] == next_row
+
+    def distance(self, axis: Axis) -> float:
+        """Between neighbours on this axis in the largest input; infinite if it is broadcast."""
+        return abs(axis.strides[self._lead]) or math.inf
+
+    def known_stride(self, axis: Axis) -> int:
+        """The stride that a kernel can be built for, with its lanes on this axis; or else zero."""
+        stride, tuning = axis.strides[self._lead], self._tuning
+        most = tuning.most_known_stride if self.elements >= tuning.least_specialised else 1
+        is_near = 0 < stride <= most or (stride == -1 and most > 1)
+        return stride if is_near and set(axis.strides[self._arrays]) <= {0, stride} else 0
+
+    def broadcast_inputs(self, axis: Axis) -> int:
+        """A bit for each input."""
+        return sum(1 << i for i in self._array_numbers if axis.strides[i] == 0)
+
+    def is_dense(self, order: list[Axis]) -> bool:
+        """Whether every input is contiguous, with its axes in this order."""
+        return all(_is_dense(order, i) for i in self._array_numbers)
+
+    @property
+    def _array_numbers(self) -> range:
+        return range(len(self.origin))[self._arrays]
+
+
+def _is_dense(axes: list[Axis], number: int) -> bool:
+    axes = [axis for axis in axes if axis.size > 1]
+    dense = dense_strides(tuple(axis.size for axis in axes), range(len(axes)))
+    return tuple(axis.strides[number] for axis in axes) == dense
