@@ -18,9 +18,10 @@ demo: build
 TESTS_kernels := tests/test_reduction_kernels.py
 TESTS_reductions := $(filter-out $(TESTS_kernels),$(wildcard tests/test_reduction_*.py))
 TESTS_custom := $(wildcard tests/test_custom_*.py)
-TESTS_others := $(filter-out tests/test_reduction_% tests/test_custom_%,$(wildcard tests/test_*.py))
+TESTS_norms := $(wildcard tests/test_group_norm_*.py) tests/test_gpu_plans.py
+TESTS_others := $(filter-out tests/test_reduction_% $(TESTS_custom) $(TESTS_norms),$(wildcard tests/test_*.py))
 TESTS_cpp := tests/cpp
-PARTS := $(foreach part,kernels custom reductions others,current-$(part) previous-$(part)) current-cpp
+PARTS := $(foreach part,kernels reductions others custom norms,current-$(part) previous-$(part)) current-cpp
 
 test: build $(PREVIOUS)/.done
 	$(MAKE) --no-print-directory -j2 --output-sync=target $(PARTS:%=test-%)
@@ -30,6 +31,14 @@ test-current-%:
 
 test-previous-%:
 	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider $(TESTS_$*)
+
+# One at a time, as each takes most of 16 GB.
+soak: build $(PREVIOUS)/.done
+	set -e; for python in $(CURRENT)/bin/python $(PREVIOUS)/bin/python; do \
+	  for tests in tests/test_soak.py tests/test_concurrency.py tests/test_random_cases.py; do \
+	    $$python -m pytest -q -m soak $$tests; \
+	  done; \
+	done
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
 

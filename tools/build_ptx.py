@@ -7,7 +7,6 @@ there have 32 items, and there are no block messages.
 import argparse
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,7 @@ from dpreduce._tuning import GPU_TUNING
 from .gpu_check import VARIANTS
 
 ROOT = Path(__file__).parents[1]
+TARGET = "nvptx64-nvidia-cuda"
 TUNING = GPU_TUNING._replace(block_messages=False)
 
 
@@ -47,55 +47,58 @@ def units() -> list[Unit]:
     ]
 
 
-def build(unit: Unit, ptxas: Path, architecture: str, folder: Path) -> tuple[set[str], int]:
-    """Writes the unit's PTX into `folder`. Returns its kernels, and how many of them spill."""
-    variant = VARIANTS[unit.variant]
-    values = switches(variant.work_group_size, 0, variant.access, TUNING)
-    target = folder / f"{unit}.ptx"
-    with tempfile.TemporaryDirectory() as temporary:
-        command = [
-            str(find_icpx()),
-            *(flag for flag in FLAGS if flag != "-fsycl-device-only"),
-            "-fsycl-targets=nvptx64-nvidia-cuda",
-            *("-Xsycl-target-backend", f"--cuda-gpu-arch={architecture}"),
-            f"--cuda-path={ptxas.parents[1]}",
-            "-fsycl-device-code-split=off",
-            f"-save-offload-code={temporary}",
-            f"-I{ROOT}/sycl_src/include",
-            f"-DVARIANT={unit.row}",
-            f"-DDPREDUCE_SWITCHES={','.join(str(int(value)) for value in values)}",
-            *("-w", "-shared", "-fPIC", f"{ROOT}/sycl_src/kernels/{unit.source}.cpp"),
-        ]
-        # With CUDA 13 the last step fails, after the PTX is written; so that is what counts.
-        done = subprocess.run(command, cwd=temporary, capture_output=True, text=True, check=False)
-        written = [path for path in Path(temporary).glob("*.s") if ".entry" in path.read_text()]
-        if len(written) != 1:
-            sys.exit(f"icpx wrote no PTX for {unit}:\n{done.stderr}")
-        shutil.copy(written[0], target)
-    command = [str(ptxas), "-v", f"-arch={architecture}", str(target), "-o", os.devnull]
+def _run(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        sys.exit(f"ptxas refused {target}:\n{done.stderr}")
-    kernels = re.findall(
-        rf"Compiling entry function '{ENTRY_PREFIX}(\w+?)(?:_with_offset)?'", done.stderr
-    )
-    return set(kernels), len(re.findall(r"\b[1-9]\d* bytes spill stores", done.stderr))
+        sys.exit(f"{Path(command[0]).name} failed:\n{done.stderr}")
+    return done.stderr
+
+
+def build(unit: Unit, cuda: Path, architecture: str, folder: Path) -> tuple[set[str], int]:
+    """Writes the unit's PTX into `folder`. Returns its kernels, and how many of them spill.
+
+    The steps are taken one by one, as icpx would also compile for the host, and pack the result
+    with a tool that fails under CUDA 13.
+    """
+    variant = VARIANTS[unit.variant]
+    values = switches(variant.work_group_size, 0, variant.access, TUNING)
+    icpx, ptx = find_icpx(), folder / f"{unit}.ptx"
+    built_ins = icpx.parents[1] / f"lib/clc/remangled-l64-signed_char.libspirv-{TARGET}.bc"
+    with tempfile.TemporaryDirectory() as temporary:
+        code, linked = Path(temporary, "code.bc"), Path(temporary, "linked.bc")
+        _run(
+            *(icpx, *FLAGS, "-w", f"-fsycl-targets={TARGET}", f"--cuda-path={cuda}"),
+            *("-Xsycl-target-backend", f"--cuda-gpu-arch={architecture}"),
+            *(f"-I{ROOT}/sycl_src/include", f"-DVARIANT={unit.row}"),
+            f"-DDPREDUCE_SWITCHES={','.join(str(int(value)) for value in values)}",
+            *(ROOT / f"sycl_src/kernels/{unit.source}.cpp", "-o", code),
+        )
+        libraries = (built_ins, cuda / "nvvm/libdevice/libdevice.10.bc")
+        _run(icpx.parent / "compiler/llvm-link", "-only-needed", code, *libraries, "-o", linked)
+        target = (f"--target={TARGET}", f"-march={architecture}", f"--cuda-path={cuda}")
+        _run(icpx.parent / "compiler/clang", *target, "-O2", "-S", linked, "-o", ptx)
+    log = _run(cuda / "bin/ptxas", "-v", f"-arch={architecture}", ptx, "-o", os.devnull)
+    kernels = re.findall(rf"Compiling entry function '{ENTRY_PREFIX}(\w+?)(?:_with_offset)?'", log)
+    return set(kernels), len(re.findall(r"\b[1-9]\d* bytes spill stores", log))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuda", type=Path, default=Path("/usr/local/cuda"))
     parser.add_argument("--architecture", default="sm_90")
     parser.add_argument("--folder", type=Path, default=Path("build/ptx"))
     parser.add_argument("--match", default="", help="only sources that match this expression")
     arguments = parser.parse_args()
-    ptxas = Path(shutil.which("ptxas") or sys.exit("ptxas is not on PATH")).resolve()
+    ptxas = arguments.cuda / "bin/ptxas"
+    if not ptxas.exists():
+        sys.exit(f"{ptxas} is missing; name the CUDA toolkit with --cuda")
     arguments.folder.mkdir(parents=True, exist_ok=True)
 
     work = [unit for unit in units() if re.search(arguments.match, str(unit))]
     accepted: set[str] = set()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = pool.map(
-            lambda u: build(u, ptxas, arguments.architecture, arguments.folder), work
+            lambda u: build(u, arguments.cuda, arguments.architecture, arguments.folder), work
         )
         for unit, (kernels, spilling) in zip(work, results, strict=True):
             print(f"{unit}: {len(kernels)} kernels, {spilling} with spills", flush=True)

@@ -157,7 +157,7 @@ struct ChannelsLast {
           return maps.get(at + k * lanes + this_lane())(value);
         });
       };
-      const int whole = few_registers() ? 0 : width / block_step * block_step;
+      const int whole = width / block_step * block_step;
       for (int at = 0; at < whole; at += block_step) write(at, block_step);
       for (int at = whole; at < width; at += block_step) write(at, at_most(width - at, block_step));
     }
