@@ -32,12 +32,11 @@ test-current-%:
 test-previous-%:
 	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider $(TESTS_$*)
 
-# One at a time, as each takes most of 16 GB.
+# The random cases come in three parts, as together their kernels would take 20 GB.
 soak: build $(PREVIOUS)/.done
 	set -e; for python in $(CURRENT)/bin/python $(PREVIOUS)/bin/python; do \
-	  for tests in tests/test_soak.py tests/test_concurrency.py tests/test_random_cases.py; do \
-	    $$python -m pytest -q -m soak $$tests; \
-	  done; \
+	  for part in 'not thousand' 'thousand and uint' 'thousand and int and not uint' \
+	    'thousand and not int'; do $$python -m pytest -q -m soak -k "$$part" --ignore tests/cpp; done; \
 	done
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
@@ -68,9 +67,10 @@ gpu-loops: build
 ptx: build
 	$(BIN)/python -m tools.build_ptx $(ARGS)
 
+# The wheel is built from the sdist, which shows that the sdist is whole.
 wheel: $(CURRENT)/.done $(TOOLCHAIN)
 	rm -rf dist
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --no-isolation
 
 build: build/dev/build.ninja $(TOOLCHAIN)
 	$(BIN)/cmake --build build/dev

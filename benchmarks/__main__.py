@@ -8,7 +8,7 @@ import dpctl
 
 from dpreduce._commands.devices import best_device
 
-from . import custom, group_norm, group_reduce, reductions, sweep
+from . import custom, group_norm, group_reduce, reductions, scaling, sweep
 from .settings import Settings
 
 SUITES = {
@@ -16,6 +16,7 @@ SUITES = {
     "reductions": reductions.run,
     "group_reduce": group_reduce.run,
     "custom": custom.run,
+    "scaling": scaling.run,
     "sweep": sweep.run,
 }
 

@@ -44,7 +44,8 @@ def main() -> None:
     queue = dpctl.SyclQueue(dpctl.SyclDevice(arguments.device), property="enable_profiling")
     print(queue.sycl_device.name)
     for call in workloads[arguments.workload](queue):
-        print(dr.explain(call))  # Also builds the kernels, which keeps that out of the timer.
+        print(dr.explain(call))
+        call()  # The first touch of the output's pages stays out of the timer.
         timer = dpctl.SyclTimer(time_scale=1e3)
         with timer(queue):
             for _ in range(arguments.calls):

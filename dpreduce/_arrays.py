@@ -1,6 +1,7 @@
 """Takes users' arrays in, allocates results, and hands them back in the class they came in."""
 
 import math
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import dpctl
@@ -78,6 +79,17 @@ def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
 def spans_meet(a: int, a_span: tuple[int, int], b: int, b_span: tuple[int, int]) -> bool:
     """Whether the arrays at addresses `a` and `b` may share memory."""
     return a + a_span[0] < b + b_span[1] and b + b_span[0] < a + a_span[1]
+
+
+def share_memory(a: Usm, b: Usm) -> bool:
+    """Exact, and so slower than spans_meet. NumPy solves for the addresses, and reads none."""
+
+    def outline(usm: Usm) -> Any:
+        strides = tuple(stride * usm.itemsize for stride in usm.strides)
+        layout = {"shape": usm.shape, "strides": strides, "typestr": usm.dtype.str}
+        return SimpleNamespace(__array_interface__={"data": (usm._pointer, True), **layout})
+
+    return np.shares_memory(outline(a), outline(b))
 
 
 def _overlaps_itself(shape: Shape, strides: Shape) -> bool:

@@ -11,7 +11,17 @@ import dpctl
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ._arrays import Array, Shape, Usm, allocate, as_output, byte_span, in_class_of, spans_meet
+from ._arrays import (
+    Array,
+    Shape,
+    Usm,
+    allocate,
+    as_output,
+    byte_span,
+    in_class_of,
+    share_memory,
+    spans_meet,
+)
 from ._loader import built_in_module
 from ._plans.axes import dense_strides, outermost_first
 from ._plans.reduction import plan_reduction
@@ -56,6 +66,14 @@ def reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
     return tuple(sorted(normalize_axis_tuple(axes, dimensions, "axis")))
 
 
+def _common_shape(shapes: list[Shape]) -> Shape:
+    """As np.broadcast_shapes, which stops at 32 dimensions."""
+    sizes = [set(axis) - {1} for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
+    if any(len(distinct) > 1 for distinct in sizes):
+        raise ValueError(f"the arrays' shapes do not broadcast: {', '.join(map(str, shapes))}")
+    return tuple(max(distinct, default=1) for distinct in reversed(sizes))
+
+
 def _broadcast(view: View, shape: Shape) -> Shape:
     own = (
         0 if size == 1 else stride for size, stride in zip(view.shape, view.strides, strict=True)
@@ -74,7 +92,7 @@ class Call:
         axis: Axis,
         keepdims: bool,
     ) -> None:
-        shape = np.broadcast_shapes(*(view.shape for view in inputs))
+        shape = _common_shape([view.shape for view in inputs])
         axes = reduced_axes(axis, len(shape))
         self.count = math.prod(shape[i] for i in axes)
         if operator.needs_elements and self.count == 0:
@@ -160,6 +178,8 @@ class Call:
             taken.append(place)
         else:
             return self.run(inputs, targets, strides)
+        if any(itertools.starmap(share_memory, itertools.combinations(targets, 2))):
+            raise ValueError("the arrays in out share memory with each other")
         asides = [allocate(self.shape, dtype, inputs[0], self._strides) for dtype in dtypes]
         self.run(inputs, asides)
         for target, aside in zip(targets, asides, strict=True):

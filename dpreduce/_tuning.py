@@ -55,7 +55,7 @@ class Tuning(NamedTuple):
     least_split_share: Annotated[int, Measured(600_000), Reasoned(1024)]
     """The fewest elements per sub-group worth a second launch, which takes 70 us on an
     out-of-order CPU queue."""
-    most_merged_by_last: Annotated[int, Reasoned(32768), Reasoned(0)]
+    most_merged_by_last: Annotated[int, Reasoned(4096), Reasoned(0)]
     """The most partial states for the last work-group to merge, which spares that launch."""
 
     # ---- An item for each result

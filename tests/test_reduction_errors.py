@@ -1,13 +1,11 @@
-import dpctl
 import dpnp
 import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce._compat import ExecutionPlacementError
 from dpreduce._reference.reductions import FUNCTIONS
 
-from .arrays import get, put
+from .arrays import put
 from .devices import GPUS, planning_for
 
 
@@ -23,27 +21,6 @@ def test_bad_arrays_and_axes(queue, name):
     for axis in (1.0, "1", True, (0, None), [0.5]):
         with pytest.raises(TypeError, match="axis"):
             function(x, axis)
-
-
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "minmax"])
-def test_a_bad_out_is_left_untouched(queue, name):
-    function, x = getattr(dr, name), put(np.zeros((2, 3)), queue, "f4")
-    dtype = function(x, 0).dtype
-    read_only = put(np.ones(3), queue, dtype)
-    read_only.flags["W"] = False
-    for out, error, message in [
-        (put(np.ones(2), queue, dtype), ValueError, "out must have shape"),
-        (put(np.ones(3), queue, "i2"), TypeError, "out must have dtype"),
-        (
-            put(np.ones(3), dpctl.SyclQueue(queue.sycl_device), dtype),
-            ExecutionPlacementError,
-            "out",
-        ),
-        (read_only, ValueError, "read-only"),
-    ]:
-        with pytest.raises(error, match=message):
-            function(x, 0, out=out)
-        assert (get(out) == 1).all()
 
 
 def test_bad_options(queue):

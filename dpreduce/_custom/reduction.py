@@ -2,6 +2,7 @@
 
 import functools
 import re
+import threading
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from . import python_operator
 from .build import build_operator
 from .python_operator import PythonOperator
 
+_compiling = threading.RLock()  # Threads that share an operator compile it once.
 _MOST_CPP_RESULTS = 8
 _CPP_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 
@@ -115,5 +117,6 @@ def _prepare(
 ) -> Call:
     views = [View(*flat[i : i + 3]) for i in range(0, len(flat), 3)]
     has_float64 = _device.describe(queue.sycl_device).has_float64
-    operator = compile_operator(reduction, tuple(view.dtype for view in views), has_float64)
+    with _compiling:
+        operator = compile_operator(reduction, tuple(view.dtype for view in views), has_float64)
     return Call(operator, queue, views, axis, keepdims)
