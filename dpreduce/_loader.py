@@ -16,6 +16,8 @@ from ._spirv import specialise
 
 MODULES = Path(__file__).parent / "kernels"
 
+MOST_ITEMS = 2**31 - 1  # dpctl is built to refuse a range that does not fit in an int.
+
 OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
 OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
 LEVEL_ZERO_OPTIONS = (
@@ -42,10 +44,20 @@ def built_in_module(name: str) -> bytes:
 _specialised = functools.cache(specialise)
 
 
-def bind(kernel: Kernel, launch: Launch) -> _launcher.Launch:
+def bind(kernel: Kernel, launch: Launch) -> list[_launcher.Launch]:
+    """One launch, unless its grid is more than dpctl takes at once."""
     local_bytes = max(launch.local_bytes, 8)  # Drivers refuse a local argument of no size.
-    grid = (launch.work_groups, launch.work_group_size)
-    return _launcher.Launch(kernel, *grid, pack(launch.arguments), local_bytes)
+    size, most = launch.work_group_size, MOST_ITEMS // launch.work_group_size
+    return [
+        _launcher.Launch(
+            kernel,
+            min(most, launch.work_groups - first),
+            size,
+            pack((first, launch.arguments)),
+            local_bytes,
+        )
+        for first in range(0, launch.work_groups, most)
+    ]
 
 
 def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
@@ -54,7 +66,7 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
     answers = MemoryUSMDevice(4 * LANES, queue=own_queue)
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
     probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
-    bind(kernel, probe).submit(own_queue, pointers, []).wait()
+    bind(kernel, probe)[0].submit(own_queue, pointers, []).wait()
     partners = answers.copy_to_host().view("i4").tolist()
     if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
         raise RuntimeError(

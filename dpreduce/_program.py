@@ -95,7 +95,7 @@ class Program:
         self.plan = plan
         self._queue = queue
         self._turn = threading.RLock()
-        self._launches = list(map(bind, kernels, plan.launches))
+        self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
         self._table = _on_device(pack(plan.table), queue) if plan.table else None
         self._table_pointer = () if plan.table is None else (_address(self._table),)
         self._scratch = _on_device(bytes(plan.scratch_bytes), queue) if plan.keeps_scratch else None

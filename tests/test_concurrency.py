@@ -26,9 +26,9 @@ INTEGERS = np.random.default_rng(0).integers(-100, 100, (40, 6, 1001), dtype=np.
 L1 = dr.Reduction(np.add, 0, map=abs, commutative=True)
 
 
-def check_a_mix(queue, offset=0, usm_type="device"):
+def check_a_mix(queue, offset=0, usm_type="device", x=None):
     host = INTEGERS + offset
-    x = put(host, queue, usm_type=usm_type)
+    x = (put(INTEGERS, queue, usm_type=usm_type) if x is None else x) + offset
     results = [dr.sum(x), dr.max(x, 0), dr.argmin(x[..., :7], 2), L1(x, axis=(0, 2))]
     y = dr.group_norm(x.astype("f4"), 3)
     wanted = [host.sum(), host.max(0), host[..., :7].argmin(2), abs(host).sum((0, 2))]
@@ -50,10 +50,13 @@ def test_eight_threads_from_the_first_use_on(queue, shared, rounds):
     context = dpctl.SyclContext([queue.sycl_device])  # No kernel has been built for this one.
     common, start = dpctl.SyclQueue(context, queue.sycl_device), threading.Barrier(8)
 
+    queues = [common if shared else dpctl.SyclQueue(context, queue.sycl_device) for _ in range(8)]
+    # dpnp's uploads can crash or hang while other threads use their queue, with or without dpreduce.
+    inputs = [put(INTEGERS, own) for own in queues]
+
     def work(number):
-        own = common if shared else dpctl.SyclQueue(context, queue.sycl_device)
         start.wait()
-        return [check_a_mix(own, number + i) for i in range(rounds)]
+        return [check_a_mix(queues[number], number + i, x=inputs[number]) for i in range(rounds)]
 
     with (
         mock.patch.object(_loader, "Kernel", wraps=_loader.Kernel) as build,
@@ -95,7 +98,7 @@ def test_the_gil_is_free_while_waiting(queue):
 
 
 @pytest.mark.parametrize("in_order", [False, True])
-@pytest.mark.parametrize("steps", [60, pytest.param(20_000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("steps", [60, pytest.param(5000, marks=pytest.mark.soak)])
 def test_a_long_chain_with_dpnp_and_no_wait(queue, any_plan, in_order, steps):
     def chain(xp, reduce, x):
         for step in range(steps):

@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 import weakref
+from unittest import mock
 
 import dpctl
 import dpnp
@@ -11,11 +12,13 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce import _launcher, _memory
+from dpreduce import _launcher, _loader, _memory
 from dpreduce._compat import tensor
 from dpreduce._reference.group_norm import group_norm_error
+from dpreduce._reference.reductions import check
 
 from .arrays import get, put
+from .devices import MINIATURES, planning_for
 from .waiting import wait_until
 
 HOST = np.random.default_rng(0).standard_normal((4, 8, 4000), dtype=np.float32)
@@ -117,6 +120,19 @@ def test_exit_with_work_in_flight(queue):
     command = [sys.executable, "-W", "ignore", "-c", script, queue.sycl_device.filter_string]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_grid_that_takes_several_launches(queue):
+    x = put(HOST, queue)
+    with planning_for(MINIATURES["small gpu"]), mock.patch.object(_loader, "MOST_ITEMS", 200):
+        for axis in (None, 0, 2, (0, 1), ()):
+            check("var", x, axis)
+        for view, axis in ((x, 1), (x.reshape(-1, 8, 2), 1), (x.reshape(4, -1, 8), 2)):
+            y, host = (
+                np.moveaxis(get(a), axis, 1)
+                for a in (dr.group_norm(view, 2, channel_axis=axis), view)
+            )
+            assert group_norm_error(y, host, 2) < 1
 
 
 def test_a_module_that_the_driver_refuses(queue):

@@ -29,7 +29,7 @@ def test_memory_stays_flat_over_100_000_calls(queue):
     calls = [
         lambda x: dr.sum(x),
         lambda x: dr.minmax(x, 0),
-        lambda x: dr.argmax(x.T, (0, 2)),
+        lambda x: dr.argmax(x.transpose(), (0, 2)),
         lambda x: dr.moments(x, 2).merge(dr.moments(x, 2)).var(),
         lambda x: dr.group_norm(x, 2, activation="silu", return_stats=True),
         lambda x: L1(x, axis=2),

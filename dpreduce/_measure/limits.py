@@ -18,7 +18,7 @@ def launcher(kernel: str, source: Array, target: Array) -> Callable[[], object]:
     parts, part_size = cut(words, parts, 8 * LANES)
     work_groups, sub_groups = spread(parts, device.tuning.lone_sub_groups)
     launch = Launch(kernel, work_groups, sub_groups * LANES, 0, (words, part_size))
-    bound = bind(load_kernel(queue, launch, built_in_module(kernel), ()), launch)
+    (bound,) = bind(load_kernel(queue, launch, built_in_module(kernel), ()), launch)
     pointers = (as_usm(source, "source")._pointer, as_usm(target, "target")._pointer, 0)
     queue.wait()
 

@@ -17,7 +17,7 @@ using Real = Working<T>;
   DPREDUCE_KERNEL(JOIN(name, VARIANT), Layout, ARRAYS, {                               \
     auto* states = static_cast<Problem<T>::State*>(partials);                          \
     const Problem<T> problem{arguments.shape, x, y, weight, bias, mean, rstd, states}; \
-    arguments.method(this_item(), problem, &local[0]);                                 \
+    arguments.method(item, problem, &local[0]);                                        \
   })
 
 #define NORMALISE_KERNELS(name, Layout)                   \

@@ -17,6 +17,14 @@ inline constexpr int lanes = 32;
 inline constexpr int lanes = 16;
 #endif
 
+/// An item of a plan's grid. dpctl refuses 2^31 items at once, so a grid may take several launches.
+struct Item : sycl::nd_item<1> {
+  Index group;  // Counted through the whole grid.
+
+  Item(const sycl::nd_item<1>& item, Index first_group)
+      : sycl::nd_item<1>(item), group(first_group + item.get_group(0)) {}
+};
+
 /// Elements that an item holds at once: a quarter of its registers on Arc A, for float32.
 inline constexpr int tile_size = 16;
 

@@ -37,11 +37,10 @@ struct RowTasks {
   /// Calls `work(row, piece, share)` on this team's tasks; `share` is this sub-group's part of the
   /// row.
   template <class Work>
-  void for_each(const sycl::nd_item<1>& item, Work work) const {
+  void for_each(const Item& item, Work work) const {
     const Index member = is_cooperative() ? sub_group_number() : 0;
-    const Index team = is_cooperative()
-                           ? item.get_group(0)
-                           : item.get_group(0) * sub_group_count() + sub_group_number();
+    const Index team =
+        is_cooperative() ? item.group : item.group * sub_group_count() + sub_group_number();
     const Range tasks = Range{0, count}.part(team, few_registers() ? 1 : per_team);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const auto [piece, row] = rows.divide(task);
@@ -51,23 +50,23 @@ struct RowTasks {
   }
 
   /// This item's number within its team, and how many there are.
-  Index rank(const sycl::nd_item<1>& item) const {
+  Index rank(const Item& item) const {
     return is_cooperative() ? item.get_local_id(0) : this_lane();
   }
-  Index team_size(const sycl::nd_item<1>& item) const {
+  Index team_size(const Item& item) const {
     return is_cooperative() ? item.get_local_range(0) : lanes;
   }
 
   /// The team's states combined, in the item of rank 0.
   template <Operator Op, class State = typename Op::State>
-  State reduce(const sycl::nd_item<1>& item, State state, GroupScratch<State>& scratch) const {
+  State reduce(const Item& item, State state, GroupScratch<State>& scratch) const {
     if (is_cooperative()) return dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
     return dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>);
   }
 
   /// The team's states combined, in every item.
   template <Operator Op, class State = typename Op::State>
-  State all_reduce(const sycl::nd_item<1>& item, State state, GroupScratch<State>& scratch) const {
+  State all_reduce(const Item& item, State state, GroupScratch<State>& scratch) const {
     if (is_cooperative()) return all_reduce_over_group(item, state, combiner<Op>, scratch);
     return all_reduce_over_group(item.get_sub_group(), state, combiner<Op>);
   }

@@ -21,8 +21,8 @@ struct ByColumns {
   Index panel_width;
   Index piece_rows;
 
-  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void* local) const {
-    const auto [after_panel, panel_number] = panels.divide(item.get_group(0));
+  void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
+    const auto [after_panel, panel_number] = panels.divide(item.group);
     const auto [matrix, piece] = call.pieces.divide(after_panel);
     const Range own = Range{0, columns}.part(panel_number, panel_width);
     Offsets<Count> place = batch.locate(arrays.table, matrix);

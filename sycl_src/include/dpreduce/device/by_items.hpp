@@ -22,7 +22,7 @@ struct ByItems {
   Index piece_size;
   Index prefetch_distance;  // Zero, unless the strips follow each other through dense inputs.
 
-  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void*) const {
+  void run(const Item& item, const Arrays<Op>& arrays, void*) const {
     tasks.for_each(item, [&](Index row, Index, Range share) {
       const auto [line, piece] = lanes_take_pieces() ? Divisor::Result{} : call.pieces.divide(row);
       const Offsets<Count> corner = batch.locate(arrays.table, line);

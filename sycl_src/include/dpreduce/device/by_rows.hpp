@@ -16,7 +16,7 @@ struct ByRows {
   Runs<Count> runs;
   RowTasks tasks;
 
-  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void* local) const {
+  void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
     GroupScratch<State> scratch(static_cast<State*>(local));
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const Offsets<Count> place = kept.locate(arrays.table, row);

@@ -13,13 +13,13 @@
 namespace dpreduce {
 
 template <Operator Op, template <class, int> class Pattern, int Count>
-void run_reduction(const Pattern<Op, Count>& pattern, void* const* pointers, const void* table,
-                   void* partials, void* local) {
+void run_reduction(const Item& item, const Pattern<Op, Count>& pattern, void* const* pointers,
+                   const void* table, void* partials, void* local) {
   const Arrays<Op> arrays{pattern.call, pointers, table,
                           static_cast<typename Op::State*>(partials)};
-  pattern.run(this_item(), arrays, local);
+  pattern.run(item, arrays, local);
   if constexpr (!std::is_same_v<Pattern<Op, Count>, Merge<Op>>) {
-    if (last_group_merges()) merge_if_last(this_item(), arrays);
+    if (last_group_merges()) merge_if_last(item, arrays);
   }
 }
 
@@ -27,13 +27,13 @@ void run_reduction(const Pattern<Op, Count>& pattern, void* const* pointers, con
 
 /// `parameters` declares a void* for each input and output, and `names` lists them. Both are in
 /// parentheses, as is the operator.
-#define DPREDUCE_REDUCTION_KERNEL(name, Pattern, Op, parameters, names)                       \
-  using name##_arguments = dpreduce::Pattern<DPREDUCE_UNPACK Op>;                             \
-  DPREDUCE_KERNEL(name, name##_arguments,                                                     \
-                  (DPREDUCE_UNPACK parameters, const void* table, void* partials), {          \
-                    void* const pointers[] = {DPREDUCE_UNPACK names};                         \
-                    dpreduce::run_reduction(arguments, pointers, table, partials, &local[0]); \
-                  })
+#define DPREDUCE_REDUCTION_KERNEL(name, Pattern, Op, parameters, names)                          \
+  using name##_arguments = dpreduce::Pattern<DPREDUCE_UNPACK Op>;                                \
+  DPREDUCE_KERNEL(                                                                               \
+      name, name##_arguments, (DPREDUCE_UNPACK parameters, const void* table, void* partials), { \
+        void* const pointers[] = {DPREDUCE_UNPACK names};                                        \
+        dpreduce::run_reduction(item, arguments, pointers, table, partials, &local[0]);          \
+      })
 
 /// <operation>_<pattern>_<types>, for every pattern that reads arrays.
 #define DPREDUCE_FIRST_KERNELS(operation, types, ...)                            \

@@ -23,10 +23,11 @@ struct Merge {
   Axes<Count> kept;
   Index pieces_per_item;
 
-  void run(const sycl::nd_item<1>& item, const Arrays<Op>& arrays, void* local) const {
+  void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
     const Index pieces = call.pieces.value, results = call.results.value;
     const bool alone = pieces_per_item == pieces;
-    const Index number = alone ? item.get_global_id(0) : item.get_group(0);
+    const Index number =
+        alone ? item.group * item.get_local_range(0) + item.get_local_id(0) : item.group;
     const Index rank = alone ? 0 : item.get_local_id(0);
     const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
 
@@ -48,7 +49,7 @@ struct Merge {
 ///
 /// The counter follows the partial states. It is zero before the launch, and again after it.
 template <Operator Op>
-void merge_if_last(const sycl::nd_item<1>& item, const Arrays<Op>& arrays) {
+void merge_if_last(const Item& item, const Arrays<Op>& arrays) {
   const Index pieces = arrays.call.pieces.value, results = arrays.call.results.value;
   auto* words = reinterpret_cast<std::uint32_t*>(arrays.partials);
   const Index taken = ceil_div<Index>(results * pieces * sizeof(typename Op::State), 4);

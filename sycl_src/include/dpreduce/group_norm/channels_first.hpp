@@ -13,7 +13,7 @@ struct ChannelsFirst {
 
   /// The first launch for split groups: the moments of each piece.
   template <class T>
-  void measure(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+  void measure(const Item& item, const Problem<T>& problem, void* local) const {
     using State = typename Problem<T>::State;
     GroupScratch<State> scratch(static_cast<State*>(local));
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
@@ -26,7 +26,7 @@ struct ChannelsFirst {
   /// Groups that are not split are measured here too, and so are still in cache for the second
   /// pass.
   template <class Activation, class T>
-  void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+  void normalise(const Item& item, const Problem<T>& problem, void* local) const {
     using State = typename Problem<T>::State;
     GroupScratch<State> scratch(static_cast<State*>(local));
     const Index pieces = tasks.pieces;

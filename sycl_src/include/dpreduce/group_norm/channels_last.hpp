@@ -24,7 +24,7 @@ struct ChannelsLast {
 
   /// The first launch for split groups: the moments of each part.
   template <class T>
-  void measure(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+  void measure(const Item& item, const Problem<T>& problem, void* local) const {
     const Task task = locate(item);
     const auto columns = measure_columns(item, problem, task, local);
     for_each_group(task, [&](int group, auto team) {
@@ -37,7 +37,7 @@ struct ChannelsLast {
   /// Groups that are not split are measured here too, and so are still in cache for the second
   /// pass.
   template <class Activation, class T>
-  void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void* local) const {
+  void normalise(const Item& item, const Problem<T>& problem, void* local) const {
     using Real = Working<T>;
     const Task task = locate(item);
     const bool split = parts() > 1;
@@ -100,8 +100,8 @@ struct ChannelsLast {
   Index channels() const { return shape.groups.value * shape.group_channels.value; }
   Index line_stride() const { return channels() * panel_shape.rows_per_line.value; }
 
-  Task locate(const sycl::nd_item<1>& item) const {
-    const auto [after_window, window] = windows.divide(item.get_group(0));
+  Task locate(const Item& item) const {
+    const auto [after_window, window] = windows.divide(item.group);
     const auto [after_panel, panel] = panels.divide(after_window);
     const auto [sample, piece] = pieces.divide(after_panel);
     const Range groups = Range{0, shape.groups.value}.part(panel, panel_groups);
@@ -131,9 +131,8 @@ struct ChannelsLast {
 
   /// The moments of each of the panel's columns, in local memory.
   template <class T>
-  Slots<typename Problem<T>::State> measure_columns(const sycl::nd_item<1>& item,
-                                                    const Problem<T>& problem, const Task& task,
-                                                    void* local) const {
+  Slots<typename Problem<T>::State> measure_columns(const Item& item, const Problem<T>& problem,
+                                                    const Task& task, void* local) const {
     const Slots<typename Problem<T>::State> slots(local, task.panel.slots());
     const T* corner = problem.x + task.sample * shape.x_sample_stride + task.offset;
     clear_slots<Moments<T>>(item, task.panel, slots);

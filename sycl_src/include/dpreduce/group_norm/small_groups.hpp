@@ -14,9 +14,8 @@ struct SmallGroups {
   Index position_stride;
 
   template <class Activation, class T>
-  void normalise(const sycl::nd_item<1>& item, const Problem<T>& problem, void*) const {
-    const Index first_row =
-        item.get_group(0) * item.get_local_range(0) + sub_group_number() * lanes;
+  void normalise(const Item& item, const Problem<T>& problem, void*) const {
+    const Index first_row = item.group * item.get_local_range(0) + sub_group_number() * lanes;
     const int active = at_most(rows - first_row, lanes);
     if (active == 0) return;
     // Spare lanes repeat the last group, and write nothing.
