@@ -21,9 +21,11 @@ TESTS_custom := $(wildcard tests/test_custom_*.py)
 TESTS_norms := $(wildcard tests/test_group_norm_*.py) tests/test_gpu_plans.py
 TESTS_others := $(filter-out tests/test_reduction_% $(TESTS_custom) $(TESTS_norms),$(wildcard tests/test_*.py))
 TESTS_cpp := tests/cpp
-PARTS := $(foreach part,kernels reductions others custom norms,current-$(part) previous-$(part)) current-cpp
+PARTS := current-custom current-kernels previous-kernels \
+  $(foreach part,others reductions norms,current-$(part) previous-$(part)) previous-custom current-cpp
 
 test: build $(PREVIOUS)/.done
+	rm -rf build/test-cache
 	$(MAKE) --no-print-directory -j2 --output-sync=target $(PARTS:%=test-%)
 
 test-current-%:

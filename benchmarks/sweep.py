@@ -28,8 +28,7 @@ MOST_CHECKED = 3 * 10**7
 
 def check(workload: Workload, result: Any, host: Host) -> None:
     """Against NumPy in double precision, loosely: the tests hold the error bounds."""
-    keeps_integers = host.dtype.kind in "biu" and workload.operation != "logsumexp"
-    wide = host if keeps_integers else host.astype(np.result_type(host, np.float64))
+    wide = host if host.dtype.kind in "biu" else host.astype(np.result_type(host, np.float64))
     parts = result if isinstance(result, tuple) else (result,)
     found = np.array([dpnp.asnumpy(part) for part in parts])
     expected = np.asarray(workload.call(np, wide)()).astype(found.dtype)
@@ -84,6 +83,8 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
         for workload in tqdm([w for w in drawn if settings.wants(str(w))], "sweep"):
             raw[str(workload)] = times = measure(workload, queue, settings.rounds)
             rows.append(row(workload, times))
+            if margin(rows[-1]) < 1:
+                tqdm.write(f"missed: {rows[-1]}")
     rows.sort(key=margin)
     large = [r for r in rows if r["elements"] >= 1e7]
     targets = [

@@ -3,8 +3,8 @@
     unitrace -d -v python benchmarks/under_profiler.py group_norm
     unitrace --chrome-kernel-logging python benchmarks/under_profiler.py min
 
-The first prints each kernel's time and grid; the second writes a timeline. Add --opencl for a device
-of that back end. This file needs only the installed package.
+The first prints each kernel's time and grid; the second writes a timeline. Add --opencl for a
+device of that back end. This file needs only the installed package.
 """
 
 import argparse

@@ -15,6 +15,10 @@ from ._janitor import Janitor
 _COMPLETE = dpctl.event_status_type.complete
 
 
+def is_complete(event: dpctl.SyclEvent) -> bool:
+    return event.execution_status is _COMPLETE
+
+
 class _Keeper:
     def __init__(self) -> None:
         self._held: deque[tuple[dpctl.SyclEvent, object]] = deque()
@@ -29,13 +33,13 @@ class _Keeper:
     def release_finished(self) -> None:
         """Stops at the first unfinished kernel, so a long backlog costs a call nothing."""
         with self._lock:
-            while self._held and self._held[0][0].execution_status is _COMPLETE:
+            while self._held and is_complete(self._held[0][0]):
                 self._held.popleft()
 
     def _release_all_finished(self) -> bool:
         with self._lock:
             for _ in range(len(self._held)):
-                if self._held and self._held[0][0].execution_status is _COMPLETE:
+                if self._held and is_complete(self._held[0][0]):
                     self._held.popleft()
                 else:
                     self._held.rotate(-1)

@@ -11,7 +11,7 @@ import dpctl
 from dpctl.utils import SequentialOrderManager
 
 from . import _device
-from ._keep_alive import keeper
+from ._keep_alive import is_complete, keeper
 from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
@@ -95,6 +95,7 @@ class Program:
         self.plan = plan
         self._queue = queue
         self._turn = threading.RLock()
+        self._scratch_user: dpctl.SyclEvent | None = None
         self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
         self._table = _on_device(pack(plan.table), queue) if plan.table else None
         self._table_pointer = () if plan.table is None else (_address(self._table),)
@@ -111,14 +112,18 @@ class Program:
         pointers += (*self._table_pointer, _address(scratch), 0)
         owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
-        with self._turn:  # Runs from two threads must not overlap on the scratch.
+        with self._turn:
             after = order.submitted_events
+            # The order manager has no lock, so it is not trusted to keep runs off one scratch.
+            if self._scratch_user and not is_complete(self._scratch_user):
+                after.append(self._scratch_user)
             try:
                 for launch in self._launches:
                     event = launch.submit(queue, pointers, after)
                     keeper.hold(event, owners)
                     after = [event]
                 order.add_event_pair(event, event)
+                self._scratch_user = event if self._scratch else None
             except BaseException:
                 queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
                 raise

@@ -51,7 +51,7 @@ def test_eight_threads_from_the_first_use_on(queue, shared, rounds):
     common, start = dpctl.SyclQueue(context, queue.sycl_device), threading.Barrier(8)
 
     queues = [common if shared else dpctl.SyclQueue(context, queue.sycl_device) for _ in range(8)]
-    # dpnp's uploads can crash or hang while other threads use their queue, with or without dpreduce.
+    # dpnp's uploads can crash or hang while other threads use their queue, even in dpnp alone.
     inputs = [put(INTEGERS, own) for own in queues]
 
     def work(number):

@@ -8,6 +8,7 @@ element, other than the one hardware reciprocal in the definition of SiLU.
 import argparse
 import itertools
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -57,6 +57,7 @@ def bench(queue: dpctl.SyclQueue, most_bytes: float) -> None:
     print(tabulate(rows, "keys", "github", disable_numparse=True))
     print(
         "\nTimes run from the Python call until the device has finished, and results are checked. "
-        "GB/s counts one read of the input and, for GroupNorm, one write. The limit is a plain read "
-        "of the same bytes; for GroupNorm the fastest copy, plus a read where a group is over 8 MB."
+        "GB/s counts one read of the input and, for GroupNorm, one write. The limit is a plain "
+        "read of the same bytes. For GroupNorm it is the fastest copy, plus a read where a group, "
+        "or a channels-last sample, is over 8 MB."
     )

@@ -78,6 +78,7 @@ def with_dpnp(operation: str) -> Spelling:
 
 
 def _numpy_logsumexp(x: Host, axis: int | None) -> Any:
+    x = x if x.dtype.kind == "f" else x.astype(np.float64)
     top = x.max(axis, keepdims=True)
     return np.log(np.exp(x - top).sum(axis)) + top.squeeze(axis)
 
@@ -85,7 +86,7 @@ def _numpy_logsumexp(x: Host, axis: int | None) -> Any:
 def with_numpy(operation: str) -> Spelling:
     special: dict[str, Spelling] = {
         "logsumexp": _numpy_logsumexp,
-        "reduce_hypot": lambda x, axis: np.linalg.norm(x, axis=axis),
+        "reduce_hypot": lambda x, axis: np.linalg.vector_norm(x, axis=axis),
     }
     return special.get(operation) or _with_array_api(np, operation)
 

@@ -136,8 +136,8 @@ struct Stretch {
       if constexpr (Arrangement == Lanes::striped) {
         // The CPU does not prefetch for masked loads.
         start.for_each_array([&](auto* address, int i) {
-          if (lane_stride() != 0 && !is_broadcast(i))
-            prefetch_ahead(address, N * lanes, lane_stride());
+          if (lane_stride() == 0 || is_broadcast(i)) return;
+          prefetch_ahead(address, N * lanes, lane_stride());
         });
       }
       const int count = at_most(own - progress.done, N);
