@@ -31,8 +31,11 @@ test: build $(PREVIOUS)/.done
 test-current-%:
 	$(CURRENT)/bin/python -m pytest -q $(TESTS_$*)
 
+# Plans for GPUs and the meaning of traced expressions do not depend on the generation.
+SAME_IN_BOTH := gpu or Iris or A770 or B580 or 1100 or custom_expressions or every_family
+
 test-previous-%:
-	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider $(TESTS_$*)
+	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider -k 'not ($(SAME_IN_BOTH))' $(TESTS_$*)
 
 # The random cases come in three parts, as together their kernels would take 20 GB.
 soak: build $(PREVIOUS)/.done
