@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce._measure import limits
+from dpreduce._measure.reductions import assert_close
 from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
 
 from . import report
@@ -63,9 +64,7 @@ print(time.perf_counter() - start)
 """
 
 
-def check(name: str, found: Any, expected: Any) -> None:
-    if not np.allclose(dpnp.asnumpy(found), expected, rtol=1e-4):
-        raise SystemExit(f"wrong result for {name}: {found} instead of {expected}")
+check = functools.partial(assert_close, rtol=1e-4, atol=1e-8)
 
 
 @functools.lru_cache(maxsize=1)

@@ -14,8 +14,9 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce._measure import limits
+from dpreduce._measure.reductions import assert_close
 from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
-from dpreduce._reference.reductions import Host, WrongResultError, dtypes_of
+from dpreduce._reference.reductions import Host, dtypes_of
 
 from . import report
 from .report import Target
@@ -27,13 +28,8 @@ MOST_CHECKED = 3 * 10**7
 
 
 def check(workload: Workload, result: Any, host: Host) -> None:
-    """Against NumPy in double precision, loosely: the tests hold the error bounds."""
     wide = host if host.dtype.kind in "biu" else host.astype(np.result_type(host, np.float64))
-    parts = result if isinstance(result, tuple) else (result,)
-    found = np.array([dpnp.asnumpy(part) for part in parts])
-    expected = np.asarray(workload.call(np, wide)()).astype(found.dtype)
-    if not np.allclose(found, expected, rtol=1e-2, atol=2e-3):
-        raise WrongResultError(f"{workload}: {found} instead of {expected}")
+    assert_close(str(workload), result, workload.call(np, wide)(), rtol=1e-2, atol=2e-3)
 
 
 def measure(workload: Workload, queue: dpctl.SyclQueue, rounds: int) -> Rounds:

@@ -10,7 +10,7 @@ from .._plans.rows import spread
 
 
 def launcher(kernel: str, source: Array, target: Array) -> Callable[[], object]:
-    """A call that runs `kernel` over the memory of `source`, and waits. It waits for no other."""
+    """A call that runs `kernel` over the memory of `source`, and waits."""
     queue = source.sycl_queue
     device = describe(queue.sycl_device)
     words = source.nbytes // 4

@@ -91,16 +91,14 @@ def with_numpy(operation: str) -> Spelling:
     return special.get(operation) or _with_array_api(np, operation)
 
 
-def _check(cell: Cell, result: Any, widened: Host) -> None:
+def assert_close(title: str, result: Any, expected: Any, rtol: float, atol: float) -> None:
+    """Loose, as it only guards a timing: the tests hold the error bounds."""
     if isinstance(result, dr.Moments):
         result = (result.mean, result.var())
     parts = result if isinstance(result, tuple) else (result,)
     found = np.array([dpnp.asnumpy(part) for part in parts])
-    with np.errstate(all="ignore"):
-        expected = np.asarray(with_numpy(cell.operation)(*cell.view(widened))).astype(found.dtype)
-    tolerance = 1e-2 if cell.operation == "prod" else 2e-3 if cell.dtype == "float16" else 1e-5
-    if not np.allclose(found, expected, rtol=tolerance, atol=1e-7):
-        raise WrongResultError(f"{cell}: {found} instead of {expected}")
+    if not np.allclose(found, np.asarray(expected).astype(found.dtype), rtol, atol):
+        raise WrongResultError(f"{title}: {found} instead of {expected}")
 
 
 def device_samplers(cell: Cell, queue: dpctl.SyclQueue) -> dict[str, Sampler]:
@@ -108,7 +106,10 @@ def device_samplers(cell: Cell, queue: dpctl.SyclQueue) -> dict[str, Sampler]:
     flat, widened = _copies(queue, cell.size, cell.dtype)
     x, axis = cell.view(flat)
     ours = functools.partial(getattr(dr, cell.operation), x, axis)
-    _check(cell, ours(), widened)
+    tolerance = 1e-2 if cell.operation == "prod" else 2e-3 if cell.dtype == "float16" else 1e-5
+    with np.errstate(all="ignore"):
+        expected = with_numpy(cell.operation)(*cell.view(widened))
+        assert_close(str(cell), ours(), expected, tolerance, 1e-7)
     return {
         "dpreduce": waited(queue, ours),
         "read": waited(queue, limits.launcher("plain_read", flat[: x.size], flat)),
