@@ -93,11 +93,12 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
   const Lines all_lines(panel, rows);
   const int line_width = panel.line_width();
   const float inverse_width = quick_divide(1.0f, float(panel.width));
-  const int bands = panel.shape.bands;
+  const int bands = lone_sub_group() ? 1 : panel.shape.bands;
   const int band = sub_group_number() % bands;
   const int first_strip = sub_group_number() / bands * lanes;
   const int strip_step = sub_group_count() / bands * lanes;
-  const Range lines = all_lines.all().part(band, panel.shape.band_lines);
+  const Range lines =
+      lone_sub_group() ? all_lines.all() : all_lines.all().part(band, panel.shape.band_lines);
 
   for (Index line = lines.begin; line < lines.end; line += block_lines()) {
     const CursorOf<Op> top = corner.advanced(line_step, line);
