@@ -114,8 +114,9 @@ class Walk:
         return sum(1 << i for i in self._array_numbers if axis.strides[i] == 0)
 
     def is_dense(self, order: list[Axis]) -> bool:
-        """Whether every input is contiguous, with its axes in this order."""
-        return all(_is_dense(order, i) for i in self._array_numbers)
+        """Whether each input that results do not share is contiguous, with this order of axes."""
+        own = (i for i in self._array_numbers if any(axis.strides[i] for axis in self.kept))
+        return all(_is_dense(order, i) for i in own)
 
     @property
     def _array_numbers(self) -> range:

@@ -101,7 +101,8 @@ struct ByItems {
 
   void prefetch_strip(const Arrays<Op>& arrays, Index first_result) const {
     const Index count = call.options.count;
-    arrays.inputs().for_each_array([&](auto* start, int) {
+    arrays.inputs().for_each_array([&](auto* start, int i) {
+      if (columns.outermost.inputs.strides[i] == 0) return;  // All results share this input.
       prefetch(start + first_result * count + prefetch_distance, lanes * count);
     });
   }
