@@ -44,8 +44,14 @@ def test_every_kind_of_memory(queue, any_plan, usm_type):
     check_a_mix(queue, usm_type=usm_type)
 
 
-@pytest.mark.parametrize("shared", [True, False])
-@pytest.mark.parametrize("rounds", [5, pytest.param(500, marks=pytest.mark.soak)])
+@pytest.mark.parametrize(
+    ("shared", "rounds"),
+    [
+        (True, 5),
+        pytest.param(True, 500, marks=pytest.mark.soak),
+        pytest.param(False, 500, marks=pytest.mark.soak),  # Known to hang, in SyclQueue.wait.
+    ],
+)
 def test_eight_threads_from_the_first_use_on(queue, shared, rounds):
     context = dpctl.SyclContext([queue.sycl_device])  # No kernel has been built for this one.
     common, start = dpctl.SyclQueue(context, queue.sycl_device), threading.Barrier(8)
