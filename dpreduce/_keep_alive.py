@@ -11,12 +11,7 @@ from collections import deque
 import dpctl
 
 from ._janitor import Janitor
-
-_COMPLETE = dpctl.event_status_type.complete
-
-
-def is_complete(event: dpctl.SyclEvent) -> bool:
-    return event.execution_status is _COMPLETE
+from ._waiting import is_complete, wait_for
 
 
 class _Keeper:
@@ -47,8 +42,9 @@ class _Keeper:
 
     def _wait_for_all(self) -> None:
         with self._lock:
-            dpctl.SyclEvent.wait_for([event for event, _ in self._held.copy()])
-            self._held.clear()
+            while self._held:
+                wait_for(self._held[0][0])
+                self._held.popleft()
 
 
 keeper = _Keeper()

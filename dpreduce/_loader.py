@@ -5,14 +5,16 @@ import threading
 from pathlib import Path
 
 import dpctl
-from dpctl.memory import MemoryUSMDevice
+from dpctl.memory import MemoryUSMHost
 
 from . import _launcher
 from ._compiler import ENTRY_PREFIX
 from ._device import LANES
+from ._keep_alive import keeper
 from ._launcher import Kernel
 from ._plans.plan import Launch, pack
 from ._spirv import specialise
+from ._waiting import side_queue, wait_for
 
 MODULES = Path(__file__).parent / "kernels"
 
@@ -62,12 +64,13 @@ def bind(kernel: Kernel, launch: Launch) -> list[_launcher.Launch]:
 
 def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
     """A kernel without working sub-groups of the planned size would give wrong results."""
-    own_queue = dpctl.SyclQueue(queue.sycl_context, queue.sycl_device)  # Waits for no other work.
-    answers = MemoryUSMDevice(4 * LANES, queue=own_queue)
+    aside = side_queue(queue.sycl_context, queue.sycl_device)
+    answers = MemoryUSMHost(4 * LANES, queue=aside)
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
     probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
-    bind(kernel, probe)[0].submit(own_queue, pointers, []).wait()
-    partners = answers.copy_to_host().view("i4").tolist()
+    keeper.hold(event := bind(kernel, probe)[0].submit(aside, pointers, []), answers)
+    wait_for(event)
+    partners = memoryview(answers).cast("i").tolist()
     if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
         raise RuntimeError(
             f"the driver of {queue.sycl_device.name} failed to build {launch.kernel} "

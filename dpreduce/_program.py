@@ -11,10 +11,11 @@ import dpctl
 from dpctl.utils import SequentialOrderManager
 
 from . import _device
-from ._keep_alive import is_complete, keeper
+from ._keep_alive import keeper
 from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
+from ._waiting import is_complete, side_queue, wait_for
 
 Call = TypeVar("Call")
 
@@ -56,7 +57,9 @@ def recorded_plans() -> Iterator[list[Plan]]:
 
 def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
     memory = allocate_bytes(len(content), "device", queue)
-    memory.copy_from_host(content)
+    aside = side_queue(queue.sycl_context, queue.sycl_device)
+    keeper.hold(event := aside.memcpy_async(memory, content, len(content)), (memory, content))
+    wait_for(event)
     return memory
 
 

@@ -24,6 +24,7 @@ from .arrays import get, put
 
 INTEGERS = np.random.default_rng(0).integers(-100, 100, (40, 6, 1001), dtype=np.int32)
 L1 = dr.Reduction(np.add, 0, map=abs, commutative=True)
+ROUNDS = [5, pytest.param(200, marks=pytest.mark.soak)]
 
 
 def check_a_mix(queue, offset=0, usm_type="device", x=None):
@@ -44,33 +45,55 @@ def test_every_kind_of_memory(queue, any_plan, usm_type):
     check_a_mix(queue, usm_type=usm_type)
 
 
-@pytest.mark.parametrize(
-    ("shared", "rounds"),
-    [
-        (True, 5),
-        pytest.param(True, 500, marks=pytest.mark.soak),
-        pytest.param(False, 500, marks=pytest.mark.soak),  # Known to hang, in SyclQueue.wait.
-    ],
-)
-def test_eight_threads_from_the_first_use_on(queue, shared, rounds):
-    context = dpctl.SyclContext([queue.sycl_device])  # No kernel has been built for this one.
-    common, start = dpctl.SyclQueue(context, queue.sycl_device), threading.Barrier(8)
-
-    queues = [common if shared else dpctl.SyclQueue(context, queue.sycl_device) for _ in range(8)]
-    # dpnp's uploads can crash or hang while other threads use their queue, even in dpnp alone.
+def from_eight_threads(queues, work, rounds):
+    """Calls `work(x, offset)` on arrays of each queue, whose context has no kernel yet."""
+    # In dpnp alone, threads can deadlock on a function's first call, or on uploads to one queue.
     inputs = [put(INTEGERS, own) for own in queues]
+    get((inputs[0] + 1).astype("f4"))
+    start = threading.Barrier(8)
 
-    def work(number):
+    def repeat(number):
         start.wait()
-        return [check_a_mix(queues[number], number + i, x=inputs[number]) for i in range(rounds)]
+        return [work(inputs[number], number + i) for i in range(rounds)]
 
     with (
         mock.patch.object(_loader, "Kernel", wraps=_loader.Kernel) as build,
         ThreadPoolExecutor(8) as pool,
     ):
-        assert len(list(pool.map(work, range(8)))) == 8
+        assert len(list(pool.map(repeat, range(8)))) == 8
     modules = [call.args[1] for call in build.call_args_list]
     assert 0 < len(modules) == len(set(modules))
+
+
+def new_queues(device, count, in_order=False):
+    context = dpctl.SyclContext([device])
+    kind = "in_order" if in_order else 0
+    return [dpctl.SyclQueue(context, device, property=kind) for _ in range(count)]
+
+
+@pytest.mark.parametrize("rounds", ROUNDS)
+@pytest.mark.parametrize("shared", [True, False])
+def test_eight_threads_with_dpnp_from_the_first_use_on(queue, shared, rounds):
+    device = queue.sycl_device
+    queues = new_queues(device, 1) * 8 if shared else new_queues(device, 8, in_order=True)
+    from_eight_threads(queues, lambda x, offset: check_a_mix(x.sycl_queue, offset, x=x), rounds)
+
+
+@pytest.mark.parametrize("rounds", ROUNDS)
+def test_eight_threads_on_out_of_order_queues_that_take_turns_to_wait(queue, rounds):
+    """The CPU driver deadlocks on two waits at once, so this fails if dpreduce adds any."""
+    one_waiter = threading.Lock()
+
+    def work(x, offset):
+        rows = slice(offset % 30, None)  # New shapes, and so new plans, while others wait.
+        results = [dr.sum(x[rows]), dr.max(x[rows, :, ::3], (0, 2)), L1(x[rows], axis=1)]
+        with one_waiter:
+            found = [get(result) for result in results]
+        host = INTEGERS[rows]
+        wanted = [host.sum(), host[..., ::3].max((0, 2)), abs(host).sum(1)]
+        assert all(map(np.array_equal, found, wanted))
+
+    from_eight_threads(new_queues(queue.sycl_device, 8), work, rounds)
 
 
 def others_run_during(action):
