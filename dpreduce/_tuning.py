@@ -35,7 +35,7 @@ class Tuning(NamedTuple):
     block_messages: Annotated[bool, Measured(False), Reasoned(True)]
     """Whether a sub-group moves contiguous data with one address, and not one for each lane. The
     CPU compiler transposes what such a load brings."""
-    prefetch_bytes: Annotated[int, Measured(4096), Reasoned(0)]
+    prefetch_bytes: Annotated[int, Measured(8192), Reasoned(0)]
     """How far ahead to prefetch. Without it, the CPU's reading speed halves or not as the code
     happens to lie. On a GPU, other threads hide the latency."""
     cached_below_bytes: Annotated[int, Measured(16 << 20), Reasoned(0)]

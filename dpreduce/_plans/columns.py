@@ -26,7 +26,7 @@ class PanelGrid(NamedTuple):
     slots: int
 
     def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
-        local_bytes = (self.slots + BLOCK_SIZE * LANES) * state_bytes
+        local_bytes = self.slots * state_bytes
         return Launch(kernel, self.work_groups, self.sub_groups * LANES, local_bytes, arguments)
 
 
@@ -82,9 +82,12 @@ def plan_panels(
     if rows_touch:
         # Each row of a line costs slots to clear and merge, which short columns do not repay.
         least = device.tuning.least_line_bytes // itemsize
-        most = min(4 * least, slots, run_rows // TILE_SIZE * width)
+        whole_strips = min(math.lcm(width, LANES), run_rows // 2 * width, 4 * LANES)
+        most = min(4 * least, slots, max(run_rows // TILE_SIZE * width, whole_strips))
         choices = (round_up(least, math.lcm(width, step)) for step in _WHOLE_STEPS)
-        rows_per_line = max(1, next((line for line in choices if line <= most), most) // width)
+        strips = most // math.lcm(width, LANES) * math.lcm(width, LANES)
+        line = next((line for line in choices if line <= most), strips or most)
+        rows_per_line = max(1, line // width)
     line_width = rows_per_line * width
     lines, run_lines = ceil_div(rows, rows_per_line), ceil_div(run_rows, rows_per_line)
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from .._device import LANES, Device
-from .._tuning import Tuning
 from .axes import Axis
+from .lookahead import Lookahead, plan_lookahead
 from .patterns import HALF_THE_LANES
 from .plan import ItemLoads, ceil_div, cut
 from .rows import RowGrid, deal_out
@@ -19,7 +19,7 @@ class ItemGrid(NamedTuple):
     pieces: int
     piece_size: int
     known_run: int
-    prefetch_distance: int
+    ahead: Lookahead
 
 
 def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -> ItemGrid:
@@ -43,16 +43,5 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
         task_strips = min(task_strips, tuning.gathering_strips)
     _, span = cut(width, ceil_div(width, LANES * task_strips), LANES)
     grid = deal_out(lines, width, span, span, span * piece_size, device)
-    ahead = _prefetch_distance(walk, tuning) if pieces == 1 and tuning.prefetch_bytes else 0
+    ahead = plan_lookahead(walk, side_by_side, lanes_take_pieces and pieces > 1, tuning)
     return ItemGrid(batch, columns, grid, pieces, piece_size, known_run, ahead)
-
-
-def _prefetch_distance(walk: Walk, tuning: Tuning) -> int:
-    """In elements; zero unless results in order take small blocks of dense inputs in order."""
-    if walk.distance(walk.column) == 1:
-        order, block = [*walk.kept[:-1], *walk.reduced, walk.column], walk.count * walk.column.size
-    else:
-        order, block = [*walk.kept, *walk.reduced], walk.count * LANES
-    if walk.is_dense(order) and block * walk.itemsize <= tuning.small_matrix_bytes:
-        return block + tuning.prefetch_bytes // walk.itemsize
-    return 0

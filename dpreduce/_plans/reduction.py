@@ -179,7 +179,7 @@ class _Planner:
             self._runs(),
             grid.strips.tasks,
             grid.piece_size,
-            grid.prefetch_distance,
+            grid.ahead,
         )
         launch = grid.strips.launch(self.kernels.name("items"), 0, arguments)
         launch = launch.switched(lane_stride=0, run_size=grid.known_run, item_loads=loads)

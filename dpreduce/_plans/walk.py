@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .._device import LANES
 from .._tuning import Tuning
 from .axes import Axis, Shape, dense_strides, simplify
+from .plan import ceil_div
 
 
 class Kernels(NamedTuple):
@@ -98,25 +99,32 @@ class Walk:
         next_row = tuple(s * self.column.size for s in self.column.strides[self._arrays])
         return self.kernels.commutative and self.run.strides[self._arrays] == next_row
 
+    @property
+    def inputs_like_largest(self) -> list[bool]:
+        """For each input, whether it has the strides of the largest."""
+        axes = [*self.kept, *self.reduced]
+        numbers = range(len(self.origin) - 1)
+        return [all(axis.strides[i] == self.stride(axis) for axis in axes) for i in numbers]
+
+    def stride(self, axis: Axis) -> int:
+        """In the largest input."""
+        return axis.strides[self._lead]
+
     def distance(self, axis: Axis) -> float:
         """Between neighbours on this axis in the largest input; infinite if it is broadcast."""
-        return abs(axis.strides[self._lead]) or math.inf
+        return abs(self.stride(axis)) or math.inf
 
     def known_stride(self, axis: Axis) -> int:
         """The stride that a kernel can be built for, with its lanes on this axis; or else zero."""
-        stride, tuning = axis.strides[self._lead], self._tuning
+        stride, tuning = self.stride(axis), self._tuning
         most = tuning.most_known_stride if self.elements >= tuning.least_specialised else 1
+        most = ceil_div(most, ceil_div(self.itemsize, 8))  # Wider elements are loaded by halves.
         is_near = 0 < stride <= most or (stride == -1 and most > 1)
         return stride if is_near and set(axis.strides[self._arrays]) <= {0, stride} else 0
 
     def broadcast_inputs(self, axis: Axis) -> int:
         """A bit for each input."""
         return sum(1 << i for i in self._array_numbers if axis.strides[i] == 0)
-
-    def is_dense(self, order: list[Axis]) -> bool:
-        """Whether each input that results do not share is contiguous, with this order of axes."""
-        own = (i for i in self._array_numbers if any(axis.strides[i] for axis in self.kept))
-        return all(_is_dense(order, i) for i in own)
 
     @property
     def _array_numbers(self) -> range:

@@ -76,11 +76,11 @@ void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
   const int line = (last ? block_lines() : 0) + elements / chunk;
   const int column = (last ? 0 : start + chunk) + elements % chunk;
   // Each request for an address that is not mapped costs a walk through the page tables.
-  if (!last && line >= lines) return;
+  const int size = last || line < lines ? request * lane_stride() : 0;
   top.advanced(line_step, line)
       .advanced(column_step, column)
       .for_each_array([&](auto* address, int i) {
-        if (lane_stride() > 0 && !is_broadcast(i)) prefetch(address, request * lane_stride());
+        if (lane_stride() > 0 && !is_broadcast(i)) prefetch(address, size);
       });
 }
 
@@ -124,23 +124,33 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
   }
 }
 
-/// Combines each column's copies, in order, into slot `column`. Starts and ends with a barrier.
+/// Combines each column's copies into slot `column`. Starts and ends with a barrier.
 template <Operator Op>
 void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
                   const Slots<typename Op::State>& slots) {
+  const auto merge = [&](int left, int right) {
+    slots.set(left, Op::combine(slots.get(left), slots.get(right)));
+  };
   const int width = panel.width;
-  const int strips = ceil_div(width, lanes);
   local_barrier(item);
-  for (int distance = 1; distance < panel.copies(); distance *= 2) {
-    const int pairs = ceil_div(panel.copies() - distance, 2 * distance);
-    for (int job = sub_group_number(); job < pairs * strips; job += sub_group_count()) {
-      const int column = job % strips * lanes + this_lane();
-      const int left = job / strips * 2 * distance * width + column;
-      if (column < width) {
-        slots.set(left, Op::combine(slots.get(left), slots.get(left + distance * width)));
-      }
+  if constexpr (Op::commutative) {
+    // The upper half of the copies goes onto the lower, which fills the lanes at any width.
+    for (int copies = panel.copies(); copies > 1; copies -= copies / 2) {
+      const int upper = (copies - copies / 2) * width;
+      for_each_slot(copies / 2 * width, [&](int slot) { merge(slot, upper + slot); });
+      local_barrier(item);
     }
-    local_barrier(item);
+  } else {
+    const int strips = ceil_div(width, lanes);
+    for (int distance = 1; distance < panel.copies(); distance *= 2) {
+      const int pairs = ceil_div(panel.copies() - distance, 2 * distance);
+      for (int job = sub_group_number(); job < pairs * strips; job += sub_group_count()) {
+        const int column = job % strips * lanes + this_lane();
+        const int left = job / strips * 2 * distance * width + column;
+        if (column < width) merge(left, left + distance * width);
+      }
+      local_barrier(item);
+    }
   }
 }
 

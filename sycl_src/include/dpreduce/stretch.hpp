@@ -104,7 +104,7 @@ struct Stretch {
 
   template <int N>
   void add_whole_tiles(Progress& progress) const {
-    bool loadable = lane_stride() == 1;
+    bool loadable = lane_stride() != 0;
     at.for_each_array([&](auto* address, int i) {
       loadable &= lane_step.strides[i] != 1 || can_load_whole(address, step.strides[i]);
     });
@@ -116,14 +116,23 @@ struct Stretch {
     }
   }
 
+  template <class T>
+  static bool is_spaced(const T*) {
+    return lane_stride() != 0 && (lane_stride() != 1 || loads_by_halves<T>());
+  }
+
   template <int N, class A>
   auto load_whole(A address, int i) const {
     if constexpr (std::is_pointer_v<A>) {
-      if (lane_step.strides[i] == 1 && Arrangement == Lanes::striped) {
-        prefetch_ahead(address, N * lanes);
-        return load_striped<N>(address);
+      if (!is_broadcast(i)) {
+        if (Arrangement == Lanes::striped) prefetch_ahead(address, N * lanes, lane_stride());
+        if (is_spaced(address)) {
+          const auto row = [&](int k) { return address + k * step.strides[i]; };
+          return load_spaced<N, true>(row, lane_stride(), N);
+        }
+        if (Arrangement == Lanes::striped) return load_striped<N>(address);
+        return load_columns<N>(address, step.strides[i]);
       }
-      if (lane_step.strides[i] == 1) return load_columns<N>(address, step.strides[i]);
     }
     return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
   }
@@ -141,23 +150,27 @@ struct Stretch {
         });
       }
       const int count = at_most(own - progress.done, N);
-      start.visit([&](auto address, int i) { return load_ragged<N>(address, i, count); },
+      const int depth = most - progress.done;
+      start.visit([&](auto address, int i) { return load_ragged<N>(address, i, count, depth); },
                   [&](const auto&... tiles) { progress.template add<false>(count, tiles...); });
     }
   }
 
+  /// No lane has an element from `depth` on.
   template <int N, class A>
-  auto load_ragged(A address, int i, int count) const {
+  auto load_ragged(A address, int i, int count, int depth) const {
+    // The CPU fetches a cache line even for a load that is wholly masked off.
+    const bool stays_inside = Arrangement == Lanes::on_columns && !few_registers();
+    const auto row = [&](int k) {
+      return address + (stays_inside && k >= depth ? 0 : k) * step.strides[i];
+    };
     if constexpr (std::is_pointer_v<A> && Arrangement == Lanes::transposed) {
       if (!is_broadcast(i)) return load_transposed<N>(address, lane_stride(), count);
     } else if constexpr (std::is_pointer_v<A> && !starts_apart) {
-      if (lane_stride() != 0 && lane_stride() != 1 && !is_broadcast(i)) {
-        const auto row = [&](int k) { return address + k * step.strides[i]; };
-        return load_spaced<N>(row, lane_stride(), count);
-      }
+      if (is_spaced(address) && !is_broadcast(i)) return load_spaced<N>(row, lane_stride(), count);
     }
     const Index own_offset = starts_apart ? 0 : this_lane() * lane_step.strides[i];
-    return load_strided<N>(address + own_offset, step.strides[i], count);
+    return load_each<N>([&](int k) { return row(k) + own_offset; }, count);
   }
 };
 

@@ -6,6 +6,15 @@
 
 namespace dpreduce {
 
+/// What a strip asks for as it starts a run: `size` elements of each input, from `distance` past its
+/// first lane's run on, and `skew` further for each result before it in its line.
+template <int Count>
+struct Lookahead {
+  Step<Count> distance;
+  Step<Count> size;
+  Index skew;
+};
+
 /// Each item makes one result by itself, or one piece of one.
 ///
 /// The results form lines, and a sub-group takes a strip of `lanes` of them at a time. No lane
@@ -20,14 +29,13 @@ struct ByItems {
   Runs<Count> runs;
   RowTasks tasks;  // Their rows are the pieces of lines.
   Index piece_size;
-  Index prefetch_distance;  // Zero, unless the strips follow each other through dense inputs.
+  Lookahead<Count> ahead;
 
   void run(const Item& item, const Arrays<Op>& arrays, void*) const {
     tasks.for_each(item, [&](Index row, Index, Range share) {
       const auto [line, piece] = lanes_take_pieces() ? Divisor::Result{} : call.pieces.divide(row);
       const Offsets<Count> corner = batch.locate(arrays.table, line);
       for (Index strip = share.begin; strip < share.end; strip += lanes) {
-        if (prefetch_distance) prefetch_strip(arrays, line * tasks.row_size + strip);
         if (item_loads() == ItemLoads::side_by_side) {
           take_side_by_side(arrays, corner, line * tasks.row_size, piece, strip);
         } else {
@@ -51,6 +59,7 @@ struct ByItems {
                               columns.outermost.output};
     place.add(step, first);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
+      look_ahead(at, first);
       return Stretch<Op, Lanes::on_columns>{at, step.inputs, runs.step, size, size, size}.fold();
     });
     // The CPU compiler would move the loads under this mask, where they are not prefetched.
@@ -69,6 +78,7 @@ struct ByItems {
     }
     const Offsets<Count> place = columns.locate(arrays.table, number);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
+      look_ahead(at, 0);
       if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, runs.step, size);
       const StepOf<Op> step = known_lane_step<Op>(runs.step);
       return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
@@ -99,11 +109,11 @@ struct ByItems {
     return state;
   }
 
-  void prefetch_strip(const Arrays<Op>& arrays, Index first_result) const {
-    const Index count = call.options.count;
-    arrays.inputs().for_each_array([&](auto* start, int i) {
-      if (columns.outermost.inputs.strides[i] == 0) return;  // All results share this input.
-      prefetch(start + first_result * count + prefetch_distance, lanes * count);
+  void look_ahead(const CursorOf<Op>& at, Index first_result) const {
+    if (prefetch_bytes() == 0) return;
+    at.for_each_array([&](auto* own, int i) {
+      const auto* first = from_lane_to_all(this_sub_group(), own, 0);
+      prefetch(first + ahead.distance.strides[i] + first_result * ahead.skew, ahead.size.strides[i]);
     });
   }
 };

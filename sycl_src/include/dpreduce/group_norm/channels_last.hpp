@@ -150,15 +150,16 @@ struct ChannelsLast {
     for (Index line = sub_group_number(); line < lines.all().end; line += sub_group_count()) {
       const Index start = line * line_stride();
       const int width = line < lines.whole ? task.panel.line_width() : lines.last_width;
-      const auto write = [&](Index at, int size) {
-        // Past the end of a line this reads the plan's spare slots, for values that are not stored.
-        transform_block<Activation>(x + start + at, y + start + at, size, [&](int k, Real value) {
-          return maps.get(at + k * lanes + this_lane())(value);
-        });
-      };
+      const auto map = [&](int column, Real value) { return maps.get(column + this_lane())(value); };
       const int whole = width / block_step * block_step;
-      for (int at = 0; at < whole; at += block_step) write(at, block_step);
-      for (int at = whole; at < width; at += block_step) write(at, at_most(width - at, block_step));
+      for (int at = 0; at < whole; at += block_step) {
+        transform_block<Activation>(x + start + at, y + start + at, block_step,
+                                    [&](int k, Real value) { return map(at + k * lanes, value); });
+      }
+      for (Index at = whole; at < width; at += lanes) {
+        const Index own = start + at + this_lane();
+        if (this_lane() < int(width - at)) y[own] = Activation::apply(map(at, x[own]));
+      }
     }
   }
 };

@@ -81,15 +81,20 @@ auto load_element(Pointer from) {
   }
 }
 
-/// The first `count` of from[0], from[stride], ...; zeros after them. Each lane is on its own here:
-/// any argument may differ between lanes.
-template <int N, class Pointer>
-auto load_strided(Pointer from, Index stride, int count) {
-  Tile<std::remove_cvref_t<decltype(from[0])>, N> values{};
+/// The elements at `address(0)` ... `address(count - 1)`; zeros after them. Each lane is on its own
+/// here: any argument may differ between lanes.
+template <int N, class Address>
+auto load_each(Address address, int count) {
+  Tile<std::remove_cvref_t<decltype(address(0)[0])>, N> values{};
   unrolled<N>([&](int k) {
-    if (k < count) values[k] = load_element(from + k * stride);
+    if (k < count) values[k] = load_element(address(k));
   });
   return values;
+}
+
+template <int N, class Pointer>
+auto load_strided(Pointer from, Index stride, int count) {
+  return load_each<N>([&](int k) { return from + k * stride; }, count);
 }
 
 /// The counterpart of load_strided.
@@ -101,7 +106,8 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
 }
 
 /// Asks for `count` elements from `from` on, which need not be valid. One lane asks for all of
-/// them, since on the CPU each request is a call.
+/// them, since on the CPU each request is a call. To skip one, pass a count of zero: after a branch
+/// around this, the CPU compiler no longer knows that all lanes are active.
 template <class T>
 void prefetch(const T* from, int count) {
   if (prefetch_bytes() == 0 || this_lane() != 0) return;

@@ -16,30 +16,62 @@ T from_lane(const T& value, int source) {
       value, [&](auto word) { return sycl::select_from_group(this_sub_group(), word, source); });
 }
 
-/// Value k is row(k)[lane * spacing], or zero from this lane's `count` on. The whole sub-group
-/// calls, with the same rows and the same `spacing`: -1, or small and positive.
-template <int N, class Row>
-auto load_spaced(Row row, int spacing, int count) {
+/// Whether even contiguous elements need load_spaced: the CPU would gather each of their halves.
+template <class T>
+bool loads_by_halves() {
+  return sizeof(T) == 16 && !block_messages();
+}
+
+namespace detail {
+
+template <int N, bool Whole, int Words, class Row>
+auto load_spaced_words(Row row, int stride, int count) {
   using T = std::remove_cvref_t<decltype(*row(0))>;
-  const int parts = std::max(spacing, 1);
-  const int lowest = spacing < 0 ? (lanes - 1) * spacing : 0;
+  // An absolute value would be a call, which the CPU compiler cannot unroll by.
+  const int spacing = Words * stride, distance = Words * std::max(stride, 1);
+  const int lowest = std::min(spacing, 0) * (lanes - 1), extent = distance * (lanes - 1) + 1;
   const unsigned own_place = this_lane() * spacing - lowest;
   Tile<T, N> values{};
 #pragma unroll
-  for (int part = 0; part < parts; ++part) {
-    // This lane loads for its `owner`, or nothing if it lies on a gap. A division would be a call.
-    const int offset = lowest + part * lanes + this_lane();
-    const int owner = spacing < 0 ? -offset : offset * ceil_div(1 << 16, parts) >> 16;
+  for (int part = 0; part < distance; ++part) {
+    const int start = std::min(part * lanes, extent - lanes);  // Nothing past the last is read.
+    // This lane loads for its `owner`, unless it lies on a gap. A division would be a call.
+    const int offset = (lowest + start + this_lane()) * (spacing < 0 ? -1 : 1);
+    const int owner = offset * ceil_div(1 << 16, distance) >> 16;
     const int wanted = spacing == 1 ? count : from_lane(count, owner);
-    const int taken = owner * spacing == offset ? wanted : 0;
+    const int taken = Whole ? N : owner * distance == offset ? wanted : 0;
     unrolled<N>([&](int k) {
       T loaded{};
-      if (k < taken) loaded = load_element(row(k) + (lowest + part * lanes) + this_lane());
-      if (spacing != 1) loaded = from_lane(loaded, own_place % lanes);
+      if (k < taken) loaded = load_element(row(k) + (lowest + start) + this_lane());
+      if (spacing != 1) loaded = from_lane(loaded, (own_place - start) % lanes);
       values[k] = select(own_place / lanes == part, loaded, values[k]);
     });
   }
   return values;
+}
+
+}  // namespace detail
+
+/// Value k is row(k)[lane * spacing], or zero from this lane's `count` on. The whole sub-group
+/// calls, with the same rows and the same `spacing`: -1, or small and positive.
+///
+/// If the tile is `Whole`, no load is masked: the gaps between elements are read too, and dropped.
+template <int N, bool Whole = false, class Row>
+auto load_spaced(Row row, int spacing, int count) {
+  using T = std::remove_cvref_t<decltype(*row(0))>;
+  if constexpr (sizeof(T) == 16) {
+    const auto half = [&](int i) {
+      using Half [[gnu::may_alias]] = std::uint64_t;
+      const auto words = [&](int k) { return reinterpret_cast<const Half*>(row(k)) + i; };
+      return detail::load_spaced_words<N, Whole, 2>(words, spacing, count);
+    };
+    const auto low = half(0), high = half(1);
+    Tile<T, N> values;
+    unrolled<N>([&](int k) { values[k] = from_words<T>({low[k], high[k]}); });
+    return values;
+  } else {
+    return detail::load_spaced_words<N, Whole, 1>(row, spacing, count);
+  }
 }
 
 /// As load_strided, with the lanes reading each other's elements together and then swapping them.
