@@ -22,10 +22,11 @@ from ._arrays import (
     in_class_of,
     spans_meet,
 )
+from ._call_cache import cached
 from ._compat import tensor
 from ._plans.group_norm import Problem, plan_group_norm
 from ._plans.layout import nearest_layout
-from ._program import Program, cached
+from ._program import Program
 from ._reduce import copy
 
 Activation = Literal["relu", "silu", "gelu"]

@@ -10,10 +10,11 @@ import numpy as np
 
 from ._arrays import Array, Usm, allocate, as_usm, in_class_of
 from ._builtins import BUILTINS, Request, floating_dtype
+from ._call_cache import cached
 from ._compat import tensor
 from ._plans.axes import dense_strides
 from ._plans.reduction import plan_merge
-from ._program import Program, cached
+from ._program import Program
 from ._reduce import Axis, Operator
 from ._reductions import as_correction, prepare
 

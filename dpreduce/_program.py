@@ -1,11 +1,9 @@
 """A plan made ready for one queue."""
 
 import contextlib
-import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import Any, TypeVar
 
 import dpctl
 from dpctl.utils import SequentialOrderManager
@@ -17,31 +15,9 @@ from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
 from ._waiting import is_complete, side_queue, wait_for
 
-Call = TypeVar("Call")
+_Events = list[dpctl.SyclEvent]
 
-_caches: list[Any] = []
 _recording: ContextVar[list[Plan] | None] = ContextVar("recording", default=None)
-
-
-def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
-    """Remembers the calls that `prepare` has checked and planned, by arguments and their types."""
-    remembered = functools.lru_cache(maxsize=1024, typed=True)(prepare)
-    _caches.append(remembered)
-
-    def lookup(*signature: Any) -> Call:
-        try:
-            return remembered(*signature)
-        except TypeError:
-            pass
-        # If an argument could not be hashed, the checks will say what is wrong with it.
-        return prepare(*signature)
-
-    return lookup
-
-
-def forget_calls() -> None:
-    for cache in _caches:
-        cache.cache_clear()
 
 
 @contextlib.contextmanager
@@ -65,6 +41,21 @@ def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
 
 def _address(memory: Memory) -> int:
     return 0 if memory is None else memory._pointer
+
+
+class _KeptScratch:
+    """Starts as zeros, and passes from each run to the next.
+
+    The order manager has no lock, so it is not trusted to keep the runs of threads apart.
+    """
+
+    def __init__(self, size: int, queue: dpctl.SyclQueue) -> None:
+        self.memory = _on_device(bytes(size), queue)
+        self.turn = threading.RLock()
+        self.users: _Events = []
+
+    def unfinished_users(self) -> _Events:
+        return [event for event in self.users if not is_complete(event)]
 
 
 class Program:
@@ -97,37 +88,39 @@ class Program:
         keeper.janitor.start()
         self.plan = plan
         self._queue = queue
-        self._turn = threading.RLock()
-        self._scratch_user: dpctl.SyclEvent | None = None
         self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
         self._table = _on_device(pack(plan.table), queue) if plan.table else None
         self._table_pointer = () if plan.table is None else (_address(self._table),)
-        self._scratch = _on_device(bytes(plan.scratch_bytes), queue) if plan.keeps_scratch else None
+        self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
 
     def run(self, pointers: tuple[int, ...], owners: object, scratch: Memory = None) -> None:
         """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
         if (plans := _recording.get()) is not None:
             plans.append(self.plan)
-            return
+        elif kept := self._kept:
+            with kept.turn:
+                kept.users = [self._submit(pointers, owners, kept.memory, kept.unfinished_users())]
+        else:
+            if self.plan.scratch_bytes:
+                scratch = allocate_bytes(self.plan.scratch_bytes, "device", self._queue)
+            self._submit(pointers, owners, scratch, [])
+
+    def _submit(
+        self, pointers: tuple[int, ...], owners: object, scratch: Memory, after: _Events
+    ) -> dpctl.SyclEvent:
         queue = self._queue
-        if self.plan.scratch_bytes:
-            scratch = self._scratch or allocate_bytes(self.plan.scratch_bytes, "device", queue)
         pointers += (*self._table_pointer, _address(scratch), 0)
         owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
-        with self._turn:
-            after = order.submitted_events
-            # The order manager has no lock, so it is not trusted to keep runs off one scratch.
-            if self._scratch_user and not is_complete(self._scratch_user):
-                after.append(self._scratch_user)
-            try:
-                for launch in self._launches:
-                    event = launch.submit(queue, pointers, after)
-                    keeper.hold(event, owners)
-                    after = [event]
-                order.add_event_pair(event, event)
-                self._scratch_user = event if self._scratch else None
-            except BaseException:
-                queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
-                raise
+        after += order.submitted_events
+        try:
+            for launch in self._launches:
+                event = launch.submit(queue, pointers, after)
+                keeper.hold(event, owners)
+                after = [event]
+            order.add_event_pair(event, event)
+        except BaseException:
+            queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
+            raise
         keeper.release_finished()  # Now, while the device is busy.
+        return event

@@ -22,11 +22,11 @@ from ._arrays import (
     share_memory,
     spans_meet,
 )
+from ._call_cache import cached
 from ._loader import built_in_module
-from ._plans.axes import dense_strides, outermost_first
 from ._plans.reduction import plan_reduction
 from ._plans.walk import Finish, Kernels, Problem
-from ._program import Program, cached
+from ._program import Program
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -106,22 +106,16 @@ class Call:
         self._queue = queue
         self._padding = (0,) * (operator.output_pointers - len(operator.result_dtypes))
         self._spans = [byte_span(view.shape, view.strides, view.dtype.itemsize) for view in inputs]
-        strides = [_broadcast(view, shape) for view in inputs]
-        # As in NumPy, results lie as the input does, which spares the kernels from transposing.
-        lead = max(strides, key=lambda own: math.prod(itertools.compress(shape, own)))
-        if all(lead[i] or shape[i] == 1 for i in kept):
-            kept = sorted(kept, key=lambda i: outermost_first(lead[i]))
-        output_strides = dense_strides(shape, kept)
-        self._strides = tuple(output_strides[i] or 1 for i in self._result_axes)
         self._problem = Problem(
             operator.kernels,
             operator.finish,
             shape,
             axes,
-            tuple(strides),
+            tuple(_broadcast(view, shape) for view in inputs),
             tuple(view.dtype.itemsize for view in inputs),
-            output_strides,
         )
+        natural = self._problem.natural_strides
+        self._strides = tuple(natural[i] or 1 for i in self._result_axes)
         self._programs: dict[Shape | None, Program] = {}
 
     def results(self, inputs: Sequence[Usm], original: Array, out: Array | None) -> Array:

@@ -15,8 +15,8 @@ from numpy.typing import DTypeLike
 from . import _device
 from ._arrays import Array, Shape, as_usm, in_class_of
 from ._builtins import BOOL, BUILTINS, Request, totals_directly
+from ._call_cache import cached
 from ._compat import tensor
-from ._program import cached
 from ._reduce import Axis, Call, View
 
 

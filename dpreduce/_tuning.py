@@ -38,6 +38,8 @@ class Tuning(NamedTuple):
     prefetch_bytes: Annotated[int, Measured(8192), Reasoned(0)]
     """How far ahead to prefetch. Without it, the CPU's reading speed halves or not as the code
     happens to lie. On a GPU, other threads hide the latency."""
+    most_requested_bytes: Annotated[int, Reasoned(64 << 10), Reasoned(0)]
+    """The longest run, or strip of runs, that is prefetched whole while an earlier one is read."""
     cached_below_bytes: Annotated[int, Measured(16 << 20), Reasoned(0)]
     """Smaller inputs are likely in cache: they get no prefetching, and narrower panels."""
 
@@ -88,6 +90,8 @@ class Tuning(NamedTuple):
 
     # ---- Panels of columns
 
+    most_grouped: Annotated[int, Measured(160), Reasoned(16)]
+    """The longest runs that count as columns, where another reduced axis goes down past them."""
     least_panel_bytes: Annotated[int, Measured(2048), Reasoned(512)]
     """The narrowest that rows are cut into panels. On a GPU, one block message of float32."""
     least_cached_panel: Annotated[int, Measured(64), Reasoned(64)]

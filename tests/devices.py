@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from unittest import mock
 
-from dpreduce import _device, _program
+from dpreduce import _call_cache, _device
 from dpreduce._device import Device
 from dpreduce._tuning import CPU_TUNING, GPU_TUNING
 
@@ -47,9 +47,9 @@ def planning_for(device):
             has_float64=device.has_float64 and real.has_float64,
         )
 
-    _program.forget_calls()
+    _call_cache.forget_calls()
     try:
         with mock.patch.object(_device, "describe", describe):
             yield
     finally:
-        _program.forget_calls()
+        _call_cache.forget_calls()

@@ -92,8 +92,7 @@ def test_reduction_plans(gpu, pattern):
         strides = tuple(
             map(math.prod, zip(dense_strides(whole, range(len(whole))), steps, strict=True))
         )
-        outputs = dense_strides(shape, [axis for axis in range(len(shape)) if axis not in axes])
-        arrays = ((strides,), (np.dtype(dtype).itemsize,), outputs)
+        arrays = ((strides,), (np.dtype(dtype).itemsize,))
         problem = walk.Problem(operator.kernels, operator.finish, shape, axes, *arrays)
         assert_legal_and_filling(
             reduction.plan_reduction(problem, device), math.prod(shape), device

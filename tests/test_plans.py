@@ -45,10 +45,10 @@ def test_the_plan_follows_the_size_of_a_group(shape, groups, kernels, sub_groups
 
 
 def plan_outer_axes(shape, device):
-    """The variance over the first and last of three axes."""
+    """The variance over the first and last of three axes, with a gap after each run."""
     kernels = walk.Kernels("moments", "float32", "float32", 24)
-    strides = (shape[1] * shape[2], shape[2], 1)
-    problem = walk.Problem(kernels, walk.Finish(), shape, (0, 2), (strides,), (4,), (0, 1, 0))
+    strides = (shape[1] * (shape[2] + 1), shape[2] + 1, 1)
+    problem = walk.Problem(kernels, walk.Finish(), shape, (0, 2), (strides,), (4,))
     return reduction.plan_reduction(problem, device).launches[0]
 
 

@@ -26,7 +26,13 @@ SIXTEEN_BYTE_LOAD = re.compile(r"load\.ugm\.(d32x4|d64x2)\.a64|send\.dc1.*rd:8;.
 # Between them, every switch that a GPU's plans set and each back end's options have a turn.
 VARIANTS = (
     Variant(
-        Access(dense_outputs=True, variant=1, item_loads=ItemLoads.SIDE_BY_SIDE, single_run=True)
+        Access(
+            dense_outputs=True,
+            variant=1,
+            item_loads=ItemLoads.SIDE_BY_SIDE,
+            single_run=True,
+            grouped_columns=True,
+        )
     ),
     Variant(Access(lane_stride=0, variant=2), LANES, OPENCL_GPU_OPTIONS),
     Variant(Access(lane_stride=0, is_split=True)),

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _device
 from .._arrays import Array, as_usm, as_usm_beside
-from .._program import cached
+from .._call_cache import cached
 from .._reduce import Axis, Call, Operator, View
 from . import python_operator
 from .build import build_operator

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._device import LANES, Device
 from .axes import Axis
-from .lookahead import Lookahead, plan_lookahead
+from .lookahead import Lookahead, items_lookahead
 from .patterns import HALF_THE_LANES
 from .plan import ItemLoads, ceil_div, cut
 from .rows import RowGrid, deal_out
@@ -43,5 +43,5 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
         task_strips = min(task_strips, tuning.gathering_strips)
     _, span = cut(width, ceil_div(width, LANES * task_strips), LANES)
     grid = deal_out(lines, width, span, span, span * piece_size, device)
-    ahead = plan_lookahead(walk, side_by_side, lanes_take_pieces and pieces > 1, tuning)
+    ahead = items_lookahead(walk, loads, lanes_take_pieces and pieces > 1, tuning)
     return ItemGrid(batch, columns, grid, pieces, piece_size, known_run, ahead)

@@ -1,11 +1,11 @@
-"""What the items kernel prefetches: its strips jump about too much for the CPU's prefetchers."""
+"""What the rows and items kernels prefetch: they jump about too much for the CPU's prefetchers."""
 
 from typing import NamedTuple
 
-from .._device import LANES
+from .._device import LANES, TILE_SIZE
 from .._tuning import Tuning
 from .axes import Axis
-from .plan import ceil_div
+from .plan import ItemLoads, ceil_div
 from .walk import Walk
 
 
@@ -17,18 +17,33 @@ class Lookahead(NamedTuple):
     skew: int = 0
 
 
-def plan_lookahead(walk: Walk, side_by_side: bool, on_pieces: bool, tuning: Tuning) -> Lookahead:
+def rows_lookahead(walk: Walk, tuning: Tuning) -> tuple[int, ...]:
+    """The distance in each input: straight on, unless runs are short and do not touch."""
+    wanted, stride = tuning.prefetch_bytes // walk.itemsize, walk.stride(walk.run)
+    straight, span = -wanted if stride < 0 else wanted, abs(stride) * walk.run.size
+    distance = straight
+    if 0 < span * walk.itemsize <= tuning.most_requested_bytes:
+        later = _later_run(walk, ceil_div(wanted, span), 1)
+        distance = straight if 0 <= later / (straight or 1) <= 1 + span / (wanted or 1) else later
+    return tuple(distance if alike else straight for alike in walk.inputs_like_largest)
+
+
+def items_lookahead(walk: Walk, loads: ItemLoads, on_pieces: bool, tuning: Tuning) -> Lookahead:
     """For the largest input, and those that lie like it. `on_pieces` if lanes share results."""
     wanted = tuning.prefetch_bytes // walk.itemsize
     distance = size = skew = 0
-    if side_by_side and _has_small_matrices(walk, tuning):
+    if loads is ItemLoads.SIDE_BY_SIDE and _has_small_matrices(walk, tuning):
         # Each strip asks for its share of the next matrix.
         matrix = walk.stride(walk.run) * walk.run.size
         share = ceil_div(matrix, walk.column.size)
         distance, size, skew = matrix + wanted, LANES * share, share - walk.stride(walk.column)
-    elif not on_pieces:
-        distance, size = _later_run(walk, wanted, tuning)
-    sizes = tuple(size if follows else 0 for follows in walk.inputs_like_largest)
+    elif not on_pieces and (span := _compact_span(walk, tuning)):
+        size = len(span)
+        distance = span.start + _later_run(walk, ceil_div(wanted, size), LANES)
+        if loads is ItemLoads.TRANSPOSED:
+            size = ceil_div(size, ceil_div(walk.run.size, TILE_SIZE) * TILE_SIZE) * TILE_SIZE
+            skew = size // TILE_SIZE - walk.stride(walk.run)
+    sizes = tuple(size if alike else 0 for alike in walk.inputs_like_largest)
     return Lookahead((distance,) * len(sizes), sizes, skew)
 
 
@@ -39,21 +54,27 @@ def _has_small_matrices(walk: Walk, tuning: Tuning) -> bool:
     return len(walk.reduced) == 1 and is_small and 0 < row <= walk.stride(walk.run) <= 2 * row
 
 
-def _later_run(walk: Walk, wanted: int, tuning: Tuning) -> tuple[int, int]:
-    """If the runs of a strip lie close together, it asks for those that it will read later."""
+def _compact_span(walk: Walk, tuning: Tuning) -> range:
+    """The offsets that one run of each lane covers; none if these are mostly gaps, or too many."""
     last_lane = _offset(walk, walk.kept, min(LANES, walk.results) - 1)
-    reaches = [last_lane, (walk.run.size - 1) * walk.stride(walk.run)]
-    size = sum(map(abs, reaches)) + 1
-    is_compact = size <= tuning.most_known_stride * LANES * walk.run.size
-    if not is_compact or size * walk.itemsize > tuning.small_matrix_bytes:
-        return 0, 0
-    # A strip goes through all of its runs before the next one starts.
-    runs, steps = walk.count // walk.run.size or 1, ceil_div(wanted, size)
-    if 2 * steps <= runs:
-        distance = _offset(walk, walk.reduced[:-1], steps)
-    else:
-        distance = _offset(walk, walk.kept, LANES * ceil_div(steps, runs))
-    return distance + sum(min(reach, 0) for reach in reaches), size
+    last_element = (walk.run.size - 1) * walk.stride(walk.run)
+    span = range(
+        min(last_lane, 0) + min(last_element, 0), max(last_lane, 0) + max(last_element, 0) + 1
+    )
+    is_compact = len(span) <= tuning.most_known_stride * LANES * walk.run.size
+    return (
+        span
+        if is_compact and len(span) * walk.itemsize <= tuning.most_requested_bytes
+        else range(0)
+    )
+
+
+def _later_run(walk: Walk, steps: int, results_at_once: int) -> int:
+    """The offset of the run that is read about `steps` later. Results are made in turn."""
+    runs = walk.count // walk.run.size or 1
+    if runs > 1 and 2 * steps <= runs:
+        return _offset(walk, walk.reduced[:-1], steps)
+    return _offset(walk, walk.kept, results_at_once * ceil_div(steps, runs))
 
 
 def _offset(walk: Walk, axes: list[Axis], number: int) -> int:

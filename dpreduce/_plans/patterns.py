@@ -3,6 +3,8 @@
 import enum
 
 from .._device import LANES, Device
+from .._tuning import Tuning
+from .columns import most_slots
 from .plan import ItemLoads
 from .walk import Walk
 
@@ -15,6 +17,7 @@ class Teams(enum.Enum):
 
     ROWS = enum.auto()
     COLUMNS = enum.auto()
+    GROUPED_COLUMNS = enum.auto()
 
 
 def choose_pattern(walk: Walk, device: Device) -> Teams | ItemLoads:
@@ -38,13 +41,17 @@ def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     if columns >= LANES and (is_short or (stays_in_cache and fills)):
         return ItemLoads.SIDE_BY_SIDE
     has_a_tile = columns * walk.run.size >= LANES * LANES
-    if not is_short and has_a_tile and (columns >= HALF_THE_LANES or walk.rows_touch):
+    fills_lanes = columns >= HALF_THE_LANES or walk.continues(walk.column, walk.run)
+    if not is_short and has_a_tile and fills_lanes:
         return Teams.COLUMNS
     return None
 
 
 def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     tuning, run, column = device.tuning, walk.run, walk.column
+    most_grouped = min(tuning.most_grouped, most_slots(walk.kernels.state_bytes, device))
+    if run.size <= most_grouped and _may_group(walk, tuning):
+        return Teams.GROUPED_COLUMNS
     if run.size > max(tuning.most_alone, tuning.most_transposed):
         return Teams.ROWS
     loads = abs(walk.known_stride(column)) * run.size
@@ -55,3 +62,12 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     if walk.results < HALF_THE_LANES:
         return Teams.ROWS if run.size >= LANES else None
     return ItemLoads.TRANSPOSED if run.size <= tuning.most_transposed else None
+
+
+def _may_group(walk: Walk, tuning: Tuning) -> bool:
+    """Whether neighbouring results' runs form the rows of a matrix, which a long axis goes down."""
+    if len(walk.reduced) == 1 or walk.kernels.indexed or not walk.known_stride(walk.run):
+        return False
+    down = walk.reduced[-2]
+    is_long = down.size > max(tuning.most_side_by_side, walk.run.size // walk.column.size)
+    return is_long and walk.continues(walk.run, walk.column)

@@ -6,6 +6,7 @@ from .._device import LANES, Device
 from .axes import Axis, Table
 from .columns import panel_width, plan_panels
 from .items import plan_items
+from .lookahead import rows_lookahead
 from .patterns import Teams, choose_pattern
 from .plan import (
     Arguments,
@@ -87,8 +88,9 @@ class _Planner:
     def plan(self) -> Plan:
         walk, dense = self.walk, self.walk.has_dense_outputs
         first, pieces = self._first_launch()
+        single_run = len(walk.reduced) - first.access.grouped_columns == 1
         first = _finishing(first, self.finish).switched(
-            dense_outputs=dense, single_run=len(walk.reduced) == 1, is_split=pieces > 1
+            dense_outputs=dense, single_run=single_run, is_split=pieces > 1
         )
         scratch_bytes = pieces * self.piece_bytes
         whole = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)
@@ -115,13 +117,15 @@ class _Planner:
         pattern = choose_pattern(self.walk, self.device)
         if isinstance(pattern, ItemLoads):
             return self._by_items(pattern)
-        return self._by_rows() if pattern is Teams.ROWS else self._by_columns()
+        if pattern is Teams.ROWS:
+            return self._by_rows()
+        return self._by_columns(pattern is Teams.GROUPED_COLUMNS)
 
     def _call(self, pieces: int) -> Arguments:
         return _call(self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces)
 
-    def _runs(self) -> Arguments:
-        *starts, run = self.walk.reduced
+    def _runs(self, axes: list[Axis]) -> Arguments:
+        *starts, run = axes
         return (self.table.axes(starts), Divisor.of(run.size), run.input_strides)
 
     def _with_lanes_on(self, axis: Axis, launch: Launch) -> Launch:
@@ -135,40 +139,51 @@ class _Planner:
             walk.reduced.sort(key=lambda axis: axis.size)
         grid = plan_rows(walk.results, walk.count, self.device)
         pieces = grid.tasks.pieces
-        arguments = (self._call(pieces), self.table.axes(walk.kept), self._runs(), grid.tasks)
+        arguments = (
+            self._call(pieces),
+            self.table.axes(walk.kept),
+            self._runs(walk.reduced),
+            grid.tasks,
+            rows_lookahead(walk, self.device.tuning),
+        )
         launch = grid.launch(self.kernels.name("rows"), self.kernels.state_bytes, arguments)
         return self._with_lanes_on(walk.run, launch), pieces
 
-    def _by_columns(self) -> tuple[Launch, int]:
-        walk, column = self.walk, self.walk.column
-        matrices = walk.results // column.size
+    def _by_columns(self, grouped: bool) -> tuple[Launch, int]:
+        walk, kept = self.walk, self.walk.column
+        group, down = (walk.run.size, walk.reduced[:-1]) if grouped else (1, walk.reduced)
+        across = Axis(kept.size * group, (walk.run if grouped else kept).strides)
+        matrices, rows = walk.results // kept.size, walk.count // group
         sizes = (walk.itemsize, self.kernels.state_bytes)
         limits = (self.most_pieces, self.device)
-        width = panel_width(matrices, column.size, 1, *sizes, walk.input_bytes, *limits)
-        panels = ceil_div(column.size, width)
+        width = panel_width(matrices, across.size, group, *sizes, walk.input_bytes, *limits)
+        panels = ceil_div(across.size, width)
         grid = plan_panels(
             matrices * panels,
-            walk.count,
-            walk.run.size,
+            rows,
+            down[-1].size,
             width,
-            panels == 1 and walk.rows_touch,
-            self.kernels.commutative or len(walk.reduced) == 1,
+            panels == 1 and walk.continues(across, down[-1]),
+            self.kernels.commutative or len(down) == 1,
             *sizes,
             *limits,
         )
         arguments = (
             self._call(grid.pieces),
             self.table.axes(walk.kept[:-1]),
-            column.strides,
-            self._runs(),
+            kept.strides,
+            across.input_strides,
+            self._runs(down),
             grid.shape,
             Divisor.of(panels),
-            column.size,
-            width,
+            kept.size,
+            width // group,
+            group,
+            rows,
             grid.piece_rows,
         )
         launch = grid.launch(self.kernels.name("columns"), self.kernels.state_bytes, arguments)
-        return self._with_lanes_on(column, launch), grid.pieces
+        return self._with_lanes_on(across, launch).switched(grouped_columns=grouped), grid.pieces
 
     def _by_items(self, loads: ItemLoads) -> tuple[Launch, int]:
         grid = plan_items(self.walk, loads, self.most_pieces, self.device)
@@ -176,7 +191,7 @@ class _Planner:
             self._call(grid.pieces),
             self.table.axes(grid.batch),
             self.table.axes(grid.columns),
-            self._runs(),
+            self._runs(self.walk.reduced),
             grid.strips.tasks,
             grid.piece_size,
             grid.ahead,

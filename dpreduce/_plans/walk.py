@@ -1,11 +1,12 @@
 """A reduction as the caller has it, and as the kernels walk through it."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 from .._device import LANES
 from .._tuning import Tuning
-from .axes import Axis, Shape, dense_strides, simplify
+from .axes import Axis, Shape, dense_strides, outermost_first, simplify
 from .plan import ceil_div
 
 
@@ -43,8 +44,28 @@ class Problem(NamedTuple):
     strides: tuple[Shape, ...]
     """Of each input array, broadcast to `shape`."""
     itemsizes: tuple[int, ...]
-    output_strides: Shape
-    """One for each axis of `shape`; zero on those that are reduced."""
+    output_strides: Shape | None = None
+    """One for each axis of `shape`, and zero on the reduced. By default, `natural_strides`."""
+
+    @property
+    def input_bytes(self) -> list[int]:
+        """What each input holds, broadcasting aside."""
+        pairs = zip(self.strides, self.itemsizes, strict=True)
+        return [size * math.prod(itertools.compress(self.shape, own)) for own, size in pairs]
+
+    @property
+    def largest(self) -> int:
+        """The number of the input that plans follow."""
+        return self.input_bytes.index(max(self.input_bytes))
+
+    @property
+    def natural_strides(self) -> Shape:
+        """Of dense results that lie as the input does, as in NumPy: kernels need not transpose."""
+        lead = self.strides[self.largest]
+        kept = [axis for axis in range(len(self.shape)) if axis not in self.axes]
+        if all(lead[axis] or self.shape[axis] == 1 for axis in kept):
+            kept.sort(key=lambda axis: outermost_first(lead[axis]))
+        return dense_strides(self.shape, kept)
 
 
 class Walk:
@@ -55,18 +76,13 @@ class Walk:
         self.count = math.prod(shape[axis] for axis in problem.axes)
         self.results = math.prod(n for axis, n in enumerate(shape) if axis not in problem.axes)
         self.elements = self.count * self.results
-        distinct_bytes = [
-            itemsize * math.prod(n for n, stride in zip(shape, strides, strict=True) if stride)
-            for strides, itemsize in zip(problem.strides, problem.itemsizes, strict=True)
-        ]
-        self.input_bytes = sum(distinct_bytes)
-        largest = distinct_bytes.index(max(distinct_bytes))
+        self.input_bytes, largest = sum(problem.input_bytes), problem.largest
         self.itemsize = problem.itemsizes[largest]
 
         # Positions count as one more input, which no load ever reads.
         positions = [dense_strides(shape, problem.axes)] if self.kernels.indexed else []
         self._arrays, self._lead = slice(len(positions), -1), len(positions) + largest
-        columns = [*positions, *problem.strides, problem.output_strides]
+        columns = [*positions, *problem.strides, problem.output_strides or problem.natural_strides]
         axes = [Axis(size, tuple(strides)) for size, *strides in zip(shape, *columns, strict=True)]
         # Scattered stores are the dearest access, which tells where results are nearly as many as
         # elements: there, outputs are walked forwards, and a copy follows their order altogether.
@@ -93,11 +109,10 @@ class Walk:
     def has_dense_outputs(self) -> bool:
         return self.results == 1 or (_is_dense(self.kept, -1) and self.origin[-1] == 0)
 
-    @property
-    def rows_touch(self) -> bool:
-        """Whether several rows may be read as one long line."""
-        next_row = tuple(s * self.column.size for s in self.column.strides[self._arrays])
-        return self.kernels.commutative and self.run.strides[self._arrays] == next_row
+    def continues(self, inner: Axis, outer: Axis) -> bool:
+        """Whether the two may be read as one long axis, whose order is free."""
+        ends = tuple(stride * inner.size for stride in inner.strides[self._arrays])
+        return self.kernels.commutative and outer.strides[self._arrays] == ends
 
     @property
     def inputs_like_largest(self) -> list[bool]:

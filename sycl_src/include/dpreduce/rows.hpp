@@ -6,15 +6,16 @@
 
 namespace dpreduce {
 
-/// Folds `size` elements, `step` apart, into the lanes' states. The whole sub-group calls.
+/// Folds `size` elements, `step` apart, into the lanes' states, and prefetches `ahead` of them. The
+/// whole sub-group calls.
 template <Operator Op>
 typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const StepOf<Op>& step,
-                            Index size) {
+                            Index size, const StepOf<Op>& ahead) {
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
     const Stretch<Op, Lanes::striped> stretch{
-        at.advanced(step, first), step, step * lanes, lane_share(elements), elements / lanes,
-        ceil_div(elements, lanes)};
+        at.advanced(step, first),  step, step * lanes, lane_share(elements), elements / lanes,
+        ceil_div(elements, lanes), ahead};
     state = Op::combine(state, stretch.fold());
   }
   return state;

@@ -23,9 +23,10 @@ struct Stretch {
   CursorOf<Op> at;
   StepOf<Op> lane_step;
   StepOf<Op> step;
-  int own;    // How many elements this lane has.
-  int least;  // No lane has fewer.
-  int most;   // No lane has more.
+  int own;                // How many elements this lane has.
+  int least;              // No lane has fewer.
+  int most;               // No lane has more.
+  StepOf<Op> ahead = {};  // Where striped lanes prefetch, from where they read.
 
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
@@ -116,6 +117,12 @@ struct Stretch {
     }
   }
 
+  template <int N, class T>
+  void look_ahead(const T* address, int i) const {
+    const int size = N * lanes * std::max(lane_stride(), 1);
+    prefetch(address + ahead.strides[i] - (lane_stride() < 0 ? size : 0), size);
+  }
+
   template <class T>
   static bool is_spaced(const T*) {
     return lane_stride() != 0 && (lane_stride() != 1 || loads_by_halves<T>());
@@ -125,7 +132,7 @@ struct Stretch {
   auto load_whole(A address, int i) const {
     if constexpr (std::is_pointer_v<A>) {
       if (!is_broadcast(i)) {
-        if (Arrangement == Lanes::striped) prefetch_ahead(address, N * lanes, lane_stride());
+        if (Arrangement == Lanes::striped) look_ahead<N>(address, i);
         if (is_spaced(address)) {
           const auto row = [&](int k) { return address + k * step.strides[i]; };
           return load_spaced<N, true>(row, lane_stride(), N);
@@ -145,8 +152,7 @@ struct Stretch {
       if constexpr (Arrangement == Lanes::striped) {
         // The CPU does not prefetch for masked loads.
         start.for_each_array([&](auto* address, int i) {
-          if (lane_stride() == 0 || is_broadcast(i)) return;
-          prefetch_ahead(address, N * lanes, lane_stride());
+          if (lane_stride() != 0 && !is_broadcast(i)) look_ahead<N>(address, i);
         });
       }
       const int count = at_most(own - progress.done, N);

@@ -92,6 +92,9 @@ inline bool last_group_merges() { return detail::read_switch<15, false>(); }
 enum class Optional { weight, bias, statistics };
 inline bool is_given(Optional array) { return !(detail::read_switch<16, 0>() >> int(array) & 1); }
 
+/// Whether each result of the columns kernel comes of several neighbouring columns.
+inline bool grouped_columns() { return detail::read_switch<17, false>(); }
+
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {

@@ -6,8 +6,9 @@
 
 namespace dpreduce {
 
-/// What a strip asks for as it starts a run: `size` elements of each input, from `distance` past its
-/// first lane's run on, and `skew` further for each result before it in its line.
+/// What a strip asks for as it starts a stretch: `size` elements of each input, `distance` past
+/// where its first lane reads. That grows by `skew` for each result before it in its line, if lanes
+/// are side by side; if not, for each element before it in its run.
 template <int Count>
 struct Lookahead {
   Step<Count> distance;
@@ -58,7 +59,7 @@ struct ByItems {
     const Offsets<Count> step{known_lane_step<Op>(columns.outermost.inputs),
                               columns.outermost.output};
     place.add(step, first);
-    const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
+    const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index) {
       look_ahead(at, first);
       return Stretch<Op, Lanes::on_columns>{at, step.inputs, runs.step, size, size, size}.fold();
     });
@@ -77,12 +78,13 @@ struct ByItems {
       piece = own_piece, number = own_number;
     }
     const Offsets<Count> place = columns.locate(arrays.table, number);
-    const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size) {
-      look_ahead(at, 0);
-      if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, runs.step, size);
-      const StepOf<Op> step = known_lane_step<Op>(runs.step);
-      return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
-    });
+    const State state =
+        fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index done) {
+          look_ahead(at, done);
+          if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, runs.step, size);
+          const StepOf<Op> step = known_lane_step<Op>(runs.step);
+          return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
+        });
     if (this_lane() < at_most(tasks.row_size - strip, lanes)) {
       // This form of the number shows the compiler that the stores are contiguous.
       arrays.deliver(state, lanes_take_pieces() ? number : strip + this_lane(), piece,
@@ -94,14 +96,16 @@ struct ByItems {
   State fold(const Arrays<Op>& arrays, const Offsets<Count>& place, Index piece,
              FoldStretch fold_stretch) const {
     const Range all{0, call.options.count};
+    // Transposed runs go tile by tile, which spreads the requests for the next between the work.
+    const int most = item_loads() == ItemLoads::transposed ? tile_size : longest_stretch;
     State state = Op::identity();
     bool is_first = true;
     runs.for_each(
         arrays.table, arrays.inputs().advanced(place.inputs),
         is_split() ? all.part(piece, piece_size) : all, [&](const CursorOf<Op>& at, Index size) {
-          for (Index done = 0; done < size; done += longest_stretch) {
+          for (Index done = 0; done < size; done += most) {
             const State part =
-                fold_stretch(at.advanced(runs.step, done), at_most(size - done, longest_stretch));
+                fold_stretch(at.advanced(runs.step, done), at_most(size - done, most), done);
             state = is_first ? part : Op::combine(state, part);
             is_first = false;
           }
@@ -109,11 +113,11 @@ struct ByItems {
     return state;
   }
 
-  void look_ahead(const CursorOf<Op>& at, Index first_result) const {
+  void look_ahead(const CursorOf<Op>& at, Index before) const {
     if (prefetch_bytes() == 0) return;
     at.for_each_array([&](auto* own, int i) {
       const auto* first = from_lane_to_all(this_sub_group(), own, 0);
-      prefetch(first + ahead.distance.strides[i] + first_result * ahead.skew, ahead.size.strides[i]);
+      prefetch(first + ahead.distance.strides[i] + before * ahead.skew, ahead.size.strides[i]);
     });
   }
 };

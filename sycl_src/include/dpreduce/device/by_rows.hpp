@@ -15,6 +15,7 @@ struct ByRows {
   Axes<Count> kept;
   Runs<Count> runs;
   RowTasks tasks;
+  Step<Count> ahead;  // How far to prefetch.
 
   void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
     GroupScratch<State> scratch(static_cast<State*>(local));
@@ -23,7 +24,7 @@ struct ByRows {
       State state = Op::identity();
       runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs), share,
                     [&](const CursorOf<Op>& at, Index size) {
-                      state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size);
+                      state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size, ahead);
                     });
       if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
       state = tasks.reduce<Op>(item, state, scratch);

@@ -47,7 +47,8 @@ struct ChannelsFirst {
   auto measure_share(const Problem<T>& problem, Index row, Range share) const {
     const auto [sample, group] = shape.groups.divide(row);
     const T* x = problem.x + sample * shape.x_sample_stride + group * tasks.row_size;
-    return fold_run<Moments<T>>(Moments<T>::identity(), {x + share.begin}, {1}, share.size());
+    return fold_run<Moments<T>>(Moments<T>::identity(), {x + share.begin}, {1}, share.size(),
+                                {prefetch_distance<T>()});
   }
 
   template <class Activation, class T, class Real>

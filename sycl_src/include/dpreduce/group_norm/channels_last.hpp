@@ -150,7 +150,9 @@ struct ChannelsLast {
     for (Index line = sub_group_number(); line < lines.all().end; line += sub_group_count()) {
       const Index start = line * line_stride();
       const int width = line < lines.whole ? task.panel.line_width() : lines.last_width;
-      const auto map = [&](int column, Real value) { return maps.get(column + this_lane())(value); };
+      const auto map = [&](int column, Real value) {
+        return maps.get(column + this_lane())(value);
+      };
       const int whole = width / block_step * block_step;
       for (int at = 0; at < whole; at += block_step) {
         transform_block<Activation>(x + start + at, y + start + at, block_step,

@@ -80,7 +80,7 @@ struct SmallGroups {
     const int inner = channels_last ? channels() : positions();
     const float inverse = quick_divide(1.0f, float(inner));
     for (Index start = 0; start < size(); start += lanes) {
-      prefetch_ahead(own.x + (size() + start) * lanes, lanes * lanes);
+      prefetch(own.x + (size() + start) * lanes + prefetch_distance<T>(), lanes * lanes);
       const Index element = start + this_lane();
       const bool inside = this_lane() < int(size() - start);
       const int outer = (int(element) + 0.5f) * inverse;

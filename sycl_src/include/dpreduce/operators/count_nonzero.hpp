@@ -21,9 +21,9 @@ struct CountNonzero {
 
   template <int N>
   static Attempt<State> fold(int, const Tile<T, N>& tile) {
-    // A counter as narrow as the elements needs no widening.
-    using Tally = std::conditional_t<sizeof(T) == 1, std::uint8_t, std::int32_t>;
-    return {fold_tree<N>([&](int k) { return Tally(load(tile[k])); }, std::plus<Tally>())};
+    // Compilers widen a tally of integers to the state's 64 bits, at twice the instructions.
+    const auto one_if_nonzero = [&](int k) { return load(tile[k]) ? 1.0f : 0.0f; };
+    return {int(fold_tree<N>(one_if_nonzero, std::plus()))};
   }
 
   static Index finish(State found, const Options& options) {

@@ -115,11 +115,10 @@ void prefetch(const T* from, int count) {
   sycl::global_ptr<const unsigned char>(bytes).prefetch(count * sizeof(T));
 }
 
-/// While `count` elements, `stride` apart, are read at `from`: asks for as many further on.
+/// How many elements ahead to prefetch, when reading straight on.
 template <class T>
-void prefetch_ahead(const T* from, int count, int stride = 1) {
-  const int ahead = prefetch_bytes() / sizeof(T);
-  prefetch(stride < 0 ? from - ahead - count : from + ahead, count * std::max(stride, 1));
+Index prefetch_distance() {
+  return prefetch_bytes() / sizeof(T);
 }
 
 /// How many of `size` striped elements fall to this lane.
