@@ -58,7 +58,9 @@ class Arena:
             random.shuffle(order)
         steps = [1] * values.ndim
         while steps and random.random() < 0.35:
-            steps[random.randrange(len(steps))] = random.choice([-2, -1, 2, 3, *[0] * broadcast])
+            steps[random.randrange(len(steps))] = random.choice(
+                [-2, -1, -1, 2, 2, 3, 4, 5, 8, *[0] * broadcast]
+            )
         strides, reach = [0] * values.ndim, 1
         for axis in reversed(order):
             strides[axis] = reach * steps[axis]

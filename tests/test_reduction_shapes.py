@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dpreduce as dr
-from dpreduce._reference.reductions import FUNCTIONS, assert_matches, check, random_data
+from dpreduce._reference.reductions import FUNCTIONS, assert_matches, check, dtypes_of, random_data
 
 from .arrays import Guarded, get, need_memory, put, views
 from .devices import EVERY_DEVICE, planning_for
@@ -73,6 +73,30 @@ def test_every_axis_subset(queue, any_plan, name, view):
     for count in range(5):
         for axes in itertools.combinations(range(4), count):
             check(name, x, axes)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "step"),
+    [
+        *(("argmin", "int8", step) for step in (-1, 2, 3, 6, 7, 8)),
+        *(("sum", "complex128", step) for step in (-1, 1, 3, 4)),
+    ],
+)
+def test_lanes_a_small_step_apart(queue, name, dtype, step):
+    if dtype not in dtypes_of(queue.sycl_device):
+        pytest.skip("the device has no float64")
+    x = put(random_data(name, (41, 1001 * abs(step)), dtype), queue)[:, ::step]
+    for axis in (0, 1):
+        check(name, x, axis)
+
+
+@pytest.mark.parametrize("device", ["own", "small cpu", "small gpu"])
+@pytest.mark.parametrize("shape", [(70, 3, 2), (999, 1500, 3), (2, 130, 45, 13)], ids=str)
+def test_short_runs_as_grouped_columns(queue, device, shape):
+    x, axes = put(random_data("var", shape, "float32"), queue), (-3, -1)
+    with planning_for(EVERY_DEVICE[device]):
+        assert "_columns_" in dr.explain(lambda: dr.var(x, axes)).launches[0].kernel
+        check("var", x, axes)
 
 
 def test_many_axes_that_do_not_coalesce(queue, any_plan):

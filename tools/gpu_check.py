@@ -34,7 +34,7 @@ VARIANTS = (
             grouped_columns=True,
         )
     ),
-    Variant(Access(lane_stride=0, variant=2), LANES, OPENCL_GPU_OPTIONS),
+    Variant(Access(lane_stride=0, variant=2, half_arrays=3), LANES, OPENCL_GPU_OPTIONS),
     Variant(Access(lane_stride=0, is_split=True)),
 )
 

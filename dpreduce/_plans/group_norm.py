@@ -65,9 +65,16 @@ class Epsilon(NamedTuple):
 
 def plan_group_norm(problem: Problem, device: Device) -> Plan:
     plan = _plan_by_layout(problem, device)
-    absent = (problem.weight_dtype is None, problem.bias_dtype is None, not problem.with_stats)
-    mask = sum(flag << number for number, flag in enumerate(absent))
-    return plan._replace(launches=tuple(one.switched(absent_arrays=mask) for one in plan.launches))
+    dtypes = (problem.weight_dtype, problem.bias_dtype)
+    switches = {
+        "absent_arrays": _bits(*(dtype is None for dtype in dtypes), not problem.with_stats),
+        "half_arrays": _bits(*(dtype == np.float16 for dtype in dtypes)),
+    }
+    return plan._replace(launches=tuple(launch.switched(**switches) for launch in plan.launches))
+
+
+def _bits(*flags: bool) -> int:
+    return sum(flag << number for number, flag in enumerate(flags))
 
 
 def _plan_by_layout(problem: Problem, device: Device) -> Plan:
@@ -77,8 +84,6 @@ def _plan_by_layout(problem: Problem, device: Device) -> Plan:
         Divisor.of(problem.positions),
         problem.x_sample_stride,
         problem.y_sample_stride,
-        problem.weight_dtype == np.float16,
-        problem.bias_dtype == np.float16,
         Epsilon.of(problem.eps),
     )
     if _has_small_groups(problem, device):

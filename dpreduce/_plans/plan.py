@@ -34,6 +34,7 @@ class Access(NamedTuple):
     is_split: bool = False
     last_group_merges: bool = False
     absent_arrays: int = 0
+    half_arrays: int = 0
     grouped_columns: bool = False
 
 

@@ -87,13 +87,15 @@ inline bool is_split() { return detail::read_switch<14, false>(); }
 /// Whether the last work-group does that, and not a second launch.
 inline bool last_group_merges() { return detail::read_switch<15, false>(); }
 
-/// Whether a call has one of its optional arrays. A test for null would do on a GPU; the CPU masks
-/// the access instead, and takes hundreds of cycles to suppress the fault.
+/// Whether a call has one of its optional arrays, and whether that holds float16. Arguments would
+/// do on a GPU; the CPU masks the access instead, and takes hundreds of cycles to suppress the
+/// fault.
 enum class Optional { weight, bias, statistics };
 inline bool is_given(Optional array) { return !(detail::read_switch<16, 0>() >> int(array) & 1); }
+inline bool is_half(Optional array) { return detail::read_switch<17, 0>() >> int(array) & 1; }
 
 /// Whether each result of the columns kernel comes of several neighbouring columns.
-inline bool grouped_columns() { return detail::read_switch<17, false>(); }
+inline bool grouped_columns() { return detail::read_switch<18, false>(); }
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {

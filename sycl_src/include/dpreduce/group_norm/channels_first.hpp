@@ -63,8 +63,14 @@ struct ChannelsFirst {
     };
     const Index positions = shape.positions.value;
     if (positions == 1) {
-      for (Index first = share.begin; first < share.end; first += lanes) {
-        const Index channel = first + this_lane();
+      Index at = share.begin;
+      for (; at + block_step <= share.end; at += block_step) {
+        transform_block<Activation>(x + at, y + at, block_step, [&](int k, Real value) {
+          return map_of(at + k * lanes + this_lane())(value);
+        });
+      }
+      for (; at < share.end; at += lanes) {
+        const Index channel = at + this_lane();
         if (channel < share.end) y[channel] = Activation::apply(map_of(channel)(x[channel]));
       }
       return;

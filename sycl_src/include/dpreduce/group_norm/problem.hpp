@@ -13,8 +13,6 @@ struct Shape {
   Divisor positions;  // The product of the spatial sizes.
   Index x_sample_stride;
   Index y_sample_stride;
-  Index weight_is_half;
-  Index bias_is_half;
   Epsilon eps;
 };
 
@@ -33,8 +31,8 @@ struct Problem : Shape {
   State* partials;  // When groups are split: the moments of each one's parts.
 
   Affine<Real> affine(Index channel) const {
-    return {is_given(Optional::weight) ? parameter(weight, weight_is_half, channel) : 1,
-            is_given(Optional::bias) ? parameter(bias, bias_is_half, channel) : 0};
+    return {parameter(Optional::weight, weight, channel, 1),
+            parameter(Optional::bias, bias, channel, 0)};
   }
 
   ChannelMap<Real> channel_map(const Normaliser<Real>& normaliser, Index channel) const {
@@ -49,8 +47,9 @@ struct Problem : Shape {
   }
 
  private:
-  static Real parameter(const void* values, bool is_half, Index channel) {
-    if (!std::is_same_v<T, Real> && is_half) return static_cast<const T*>(values)[channel];
+  static Real parameter(Optional array, const void* values, Index channel, Real otherwise) {
+    if (!is_given(array)) return otherwise;
+    if (!std::is_same_v<T, Real> && is_half(array)) return static_cast<const T*>(values)[channel];
     return static_cast<const Real*>(values)[channel];
   }
 };
