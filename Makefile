@@ -38,11 +38,21 @@ test-previous-%:
 	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider -k 'not ($(SAME_IN_BOTH))' $(TESTS_$*)
 
 # The random cases come in three parts, as together their kernels would take 20 GB.
+SOAK_signed := thousand and int and not uint
+SOAK_unsigned := thousand and uint
+SOAK_floating := thousand and not int
+SOAK_vast := not thousand
+SOAK_PARTS := $(foreach part,floating signed unsigned,soak-current-$(part) soak-previous-$(part))
+
 soak: build $(PREVIOUS)/.done
-	set -e; for python in $(CURRENT)/bin/python $(PREVIOUS)/bin/python; do \
-	  for part in 'not thousand' 'thousand and uint' 'thousand and int and not uint' \
-	    'thousand and not int'; do $$python -m pytest -q -m soak -k "$$part" --ignore tests/cpp; done; \
-	done
+	$(MAKE) --no-print-directory soak-current-vast soak-previous-vast
+	$(MAKE) --no-print-directory -j2 --output-sync=target $(SOAK_PARTS)
+
+soak-current-%:
+	$(CURRENT)/bin/python -m pytest -q -m soak -k '$(SOAK_$*)' --ignore tests/cpp
+
+soak-previous-%:
+	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider -m soak -k '$(SOAK_$*)' --ignore tests/cpp
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
 

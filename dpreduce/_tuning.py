@@ -90,6 +90,8 @@ class Tuning(NamedTuple):
 
     # ---- Panels of columns
 
+    least_columns: Annotated[int, Measured(5), Reasoned(8)]
+    """Fewer are gathered, unless their rows touch."""
     most_grouped: Annotated[int, Measured(160), Reasoned(16)]
     """The longest runs that count as columns, where another reduced axis goes down past them."""
     least_panel_bytes: Annotated[int, Measured(2048), Reasoned(512)]

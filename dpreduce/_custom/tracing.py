@@ -21,16 +21,10 @@ class TracingError(TypeError):
 
 
 def cpp_type(dtype: np.dtype) -> str:
-    floats = {2: "sycl::half", 4: "float", 8: "double"}
     if dtype.kind == "c":
-        return f"dpreduce::Complex<{floats[dtype.itemsize // 2]}>"
-    return (
-        floats[dtype.itemsize]
-        if dtype.kind == "f"
-        else "bool"
-        if dtype.kind == "b"
-        else f"std::{dtype.name}_t"
-    )
+        return f"dpreduce::Complex<{cpp_type(np.finfo(dtype).dtype)}>"
+    own_names = {"float16": "sycl::half", "float32": "float", "float64": "double", "bool": "bool"}
+    return own_names.get(dtype.name, f"std::{dtype.name}_t")
 
 
 def _is_weak(operand: Operand) -> bool:

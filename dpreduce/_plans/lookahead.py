@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .._device import LANES, TILE_SIZE
 from .._tuning import Tuning
 from .axes import Axis
-from .plan import ItemLoads, ceil_div
+from .plan import ItemLoads, ceil_div, round_up
 from .walk import Walk
 
 
@@ -20,11 +20,12 @@ class Lookahead(NamedTuple):
 def rows_lookahead(walk: Walk, tuning: Tuning) -> tuple[int, ...]:
     """The distance in each input: straight on, unless runs are short and do not touch."""
     wanted, stride = tuning.prefetch_bytes // walk.itemsize, walk.stride(walk.run)
-    straight, span = -wanted if stride < 0 else wanted, abs(stride) * walk.run.size
-    distance = straight
-    if 0 < span * walk.itemsize <= tuning.most_requested_bytes:
-        later = _later_run(walk, ceil_div(wanted, span), 1)
-        distance = straight if 0 <= later / (straight or 1) <= 1 + span / (wanted or 1) else later
+    distance = straight = -wanted if stride < 0 else wanted
+    span = stride * walk.run.size
+    if 0 < abs(span) * walk.itemsize <= tuning.most_requested_bytes:
+        steps = ceil_div(wanted, abs(span))
+        if (later := _later_run(walk, steps, 1)) != steps * span:
+            distance = later
     return tuple(distance if alike else straight for alike in walk.inputs_like_largest)
 
 
@@ -40,9 +41,9 @@ def items_lookahead(walk: Walk, loads: ItemLoads, on_pieces: bool, tuning: Tunin
     elif not on_pieces and (span := _compact_span(walk, tuning)):
         size = len(span)
         distance = span.start + _later_run(walk, ceil_div(wanted, size), LANES)
-        if loads is ItemLoads.TRANSPOSED:
-            size = ceil_div(size, ceil_div(walk.run.size, TILE_SIZE) * TILE_SIZE) * TILE_SIZE
-            skew = size // TILE_SIZE - walk.stride(walk.run)
+        if loads is ItemLoads.TRANSPOSED:  # Each tile asks for its share.
+            share = ceil_div(size, round_up(walk.run.size, TILE_SIZE))
+            size, skew = TILE_SIZE * share, share - walk.stride(walk.run)
     sizes = tuple(size if alike else 0 for alike in walk.inputs_like_largest)
     return Lookahead((distance,) * len(sizes), sizes, skew)
 
@@ -58,15 +59,11 @@ def _compact_span(walk: Walk, tuning: Tuning) -> range:
     """The offsets that one run of each lane covers; none if these are mostly gaps, or too many."""
     last_lane = _offset(walk, walk.kept, min(LANES, walk.results) - 1)
     last_element = (walk.run.size - 1) * walk.stride(walk.run)
-    span = range(
-        min(last_lane, 0) + min(last_element, 0), max(last_lane, 0) + max(last_element, 0) + 1
-    )
-    is_compact = len(span) <= tuning.most_known_stride * LANES * walk.run.size
-    return (
-        span
-        if is_compact and len(span) * walk.itemsize <= tuning.most_requested_bytes
-        else range(0)
-    )
+    start = min(last_lane, 0) + min(last_element, 0)
+    size = abs(last_lane) + abs(last_element) + 1
+    is_compact = size <= tuning.most_known_stride * LANES * walk.run.size
+    fits = size * walk.itemsize <= tuning.most_requested_bytes
+    return range(start, start + size) if is_compact and fits else range(0)
 
 
 def _later_run(walk: Walk, steps: int, results_at_once: int) -> int:

@@ -8,7 +8,7 @@ from .columns import most_slots
 from .plan import ItemLoads
 from .walk import Walk
 
-# Fewer results, or columns, leave most lanes idle.
+# Fewer results leave most lanes idle.
 HALF_THE_LANES = LANES // 2
 
 
@@ -41,7 +41,7 @@ def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     if columns >= LANES and (is_short or (stays_in_cache and fills)):
         return ItemLoads.SIDE_BY_SIDE
     has_a_tile = columns * walk.run.size >= LANES * LANES
-    fills_lanes = columns >= HALF_THE_LANES or walk.continues(walk.column, walk.run)
+    fills_lanes = columns >= tuning.least_columns or walk.continues(walk.column, walk.run)
     if not is_short and has_a_tile and fills_lanes:
         return Teams.COLUMNS
     return None
@@ -70,4 +70,5 @@ def _may_group(walk: Walk, tuning: Tuning) -> bool:
         return False
     down = walk.reduced[-2]
     is_long = down.size > max(tuning.most_side_by_side, walk.run.size // walk.column.size)
-    return is_long and walk.continues(walk.run, walk.column)
+    is_wide = walk.run.size * walk.column.size >= 2 * LANES or walk.continues(walk.column, down)
+    return is_long and is_wide and walk.continues(walk.run, walk.column)

@@ -63,8 +63,8 @@ void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
   local_barrier(item);
 }
 
-/// While the strips of one chunk of a block are read, each asks for a contiguous part of the next.
-/// A chunk is a narrow block, or as many strips of a wide one as a tile has lines.
+/// While the strips of one chunk of a block are read, each asks for a contiguous part of a later
+/// one. A chunk is a narrow block, or as many strips of a wide one as a tile has lines.
 template <Operator Op>
 void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
                          const StepOf<Op>& line_step, int strip, int line_width, int lines) {
@@ -73,7 +73,8 @@ void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
   const int start = chunk == request ? strip / request * request : 0;
   const int elements = (strip - start) * tile_size;
   const bool last = start + chunk >= line_width;
-  const int line = (last ? block_lines() : 0) + elements / chunk;
+  const int blocks_ahead = line_width <= 2 * lanes ? 4 : 1;
+  const int line = (last ? blocks_ahead * block_lines() : 0) + elements / chunk;
   const int column = (last ? 0 : start + chunk) + elements % chunk;
   // Each request for an address that is not mapped costs a walk through the page tables.
   const int size = last || line < lines ? request * lane_stride() : 0;

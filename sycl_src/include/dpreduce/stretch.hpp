@@ -3,17 +3,13 @@
 
 #include <dpreduce/cursor.hpp>
 #include <dpreduce/sub_group/in_order.hpp>
-#include <dpreduce/sub_group/rearrange.hpp>
+#include <dpreduce/sub_group/source.hpp>
 
 namespace dpreduce {
 
 /// Longer runs are cut into stretches. That adds a level to the tree of sums, and bounds the work
 /// that one declined tile causes.
 inline constexpr int longest_stretch = 32 * tile_size;
-
-/// How the elements of a sub-group's lanes lie to each other. Transposed lanes are apart too, but
-/// have equal counts and load together.
-enum class Lanes { striped, on_columns, apart, transposed };
 
 /// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
 template <Operator Op, Lanes Arrangement>
@@ -26,7 +22,7 @@ struct Stretch {
   int own;                // How many elements this lane has.
   int least;              // No lane has fewer.
   int most;               // No lane has more.
-  StepOf<Op> ahead = {};  // Where striped lanes prefetch, from where they read.
+  StepOf<Op> ahead = {};  // How far striped lanes prefetch.
 
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
@@ -52,9 +48,6 @@ struct Stretch {
   }
 
  private:
-  static constexpr bool starts_apart =
-      Arrangement == Lanes::apart || Arrangement == Lanes::transposed;
-
   /// Where lanes differ in their counts, each element also takes an address and a mask.
   static constexpr int ragged_tile = tile_size / 2;
 
@@ -95,88 +88,45 @@ struct Stretch {
     }
   };
 
-  CursorOf<Op> own_start() const { return starts_apart ? at : at.advanced(lane_step, this_lane()); }
+  CursorOf<Op> own_start() const {
+    return starts_apart<Arrangement> ? at : at.advanced(lane_step, this_lane());
+  }
+
+  template <class A>
+  Source<Arrangement, A> source(A address, int i) const {
+    return {address, lane_step.strides[i], step.strides[i], ahead.strides[i], is_broadcast(i)};
+  }
 
   template <int Whole, int Ragged>
   void add_tiles(Progress& progress) const {
-    if constexpr (!starts_apart) add_whole_tiles<Whole>(progress);
+    if constexpr (!starts_apart<Arrangement>) add_whole_tiles<Whole>(progress);
     add_ragged_tiles<Ragged>(progress);
   }
 
   template <int N>
   void add_whole_tiles(Progress& progress) const {
-    bool loadable = lane_stride() != 0;
-    at.for_each_array([&](auto* address, int i) {
-      loadable &= lane_step.strides[i] != 1 || can_load_whole(address, step.strides[i]);
-    });
+    bool loadable = true;
+    at.for_each_array([&](auto* address, int i) { loadable &= source(address, i).has_whole(); });
 #pragma nounroll
     while (loadable && progress.done + N <= least) {
       at.advanced(step, progress.done)
-          .visit([&](auto address, int i) { return load_whole<N>(address, i); },
+          .visit([&](auto address, int i) { return source(address, i).template whole<N>(); },
                  [&](const auto&... tiles) { progress.template add<true>(N, tiles...); });
     }
-  }
-
-  template <int N, class T>
-  void look_ahead(const T* address, int i) const {
-    const int size = N * lanes * std::max(lane_stride(), 1);
-    prefetch(address + ahead.strides[i] - (lane_stride() < 0 ? size : 0), size);
-  }
-
-  template <class T>
-  static bool is_spaced(const T*) {
-    return lane_stride() != 0 && (lane_stride() != 1 || loads_by_halves<T>());
-  }
-
-  template <int N, class A>
-  auto load_whole(A address, int i) const {
-    if constexpr (std::is_pointer_v<A>) {
-      if (!is_broadcast(i)) {
-        if (Arrangement == Lanes::striped) look_ahead<N>(address, i);
-        if (is_spaced(address)) {
-          const auto row = [&](int k) { return address + k * step.strides[i]; };
-          return load_spaced<N, true>(row, lane_stride(), N);
-        }
-        if (Arrangement == Lanes::striped) return load_striped<N>(address);
-        return load_columns<N>(address, step.strides[i]);
-      }
-    }
-    return load_strided<N>(address + this_lane() * lane_step.strides[i], step.strides[i], N);
   }
 
   template <int N>
   void add_ragged_tiles(Progress& progress) const {
 #pragma nounroll
     while (progress.done < most) {
-      const CursorOf<Op> start = at.advanced(step, progress.done);
-      if constexpr (Arrangement == Lanes::striped) {
-        // The CPU does not prefetch for masked loads.
-        start.for_each_array([&](auto* address, int i) {
-          if (lane_stride() != 0 && !is_broadcast(i)) look_ahead<N>(address, i);
-        });
-      }
-      const int count = at_most(own - progress.done, N);
-      const int depth = most - progress.done;
-      start.visit([&](auto address, int i) { return load_ragged<N>(address, i, count, depth); },
-                  [&](const auto&... tiles) { progress.template add<false>(count, tiles...); });
+      const int count = at_most(own - progress.done, N), depth = most - progress.done;
+      const auto load = [&](auto address, int i) {
+        return source(address, i).template ragged<N>(count, depth);
+      };
+      at.advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
+        progress.template add<false>(count, tiles...);
+      });
     }
-  }
-
-  /// No lane has an element from `depth` on.
-  template <int N, class A>
-  auto load_ragged(A address, int i, int count, int depth) const {
-    // The CPU fetches a cache line even for a load that is wholly masked off.
-    const bool stays_inside = Arrangement == Lanes::on_columns && !few_registers();
-    const auto row = [&](int k) {
-      return address + (stays_inside && k >= depth ? 0 : k) * step.strides[i];
-    };
-    if constexpr (std::is_pointer_v<A> && Arrangement == Lanes::transposed) {
-      if (!is_broadcast(i)) return load_transposed<N>(address, lane_stride(), count);
-    } else if constexpr (std::is_pointer_v<A> && !starts_apart) {
-      if (is_spaced(address) && !is_broadcast(i)) return load_spaced<N>(row, lane_stride(), count);
-    }
-    const Index own_offset = starts_apart ? 0 : this_lane() * lane_step.strides[i];
-    return load_each<N>([&](int k) { return row(k) + own_offset; }, count);
   }
 };
 

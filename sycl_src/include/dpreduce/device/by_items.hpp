@@ -61,7 +61,7 @@ struct ByItems {
     place.add(step, first);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index) {
       look_ahead(at, first);
-      return Stretch<Op, Lanes::on_columns>{at, step.inputs, runs.step, size, size, size}.fold();
+      return Stretch<Op, Lanes::side_by_side>{at, step.inputs, runs.step, size, size, size}.fold();
     });
     // The CPU compiler would move the loads under this mask, where they are not prefetched.
     if (all_lanes_store() || this_lane() >= int(strip - first)) {
@@ -114,10 +114,8 @@ struct ByItems {
   }
 
   void look_ahead(const CursorOf<Op>& at, Index before) const {
-    if (prefetch_bytes() == 0) return;
     at.for_each_array([&](auto* own, int i) {
-      const auto* first = from_lane_to_all(this_sub_group(), own, 0);
-      prefetch(first + ahead.distance.strides[i] + before * ahead.skew, ahead.size.strides[i]);
+      prefetch(own + ahead.distance.strides[i] + before * ahead.skew, ahead.size.strides[i]);
     });
   }
 };

@@ -105,7 +105,7 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   });
 }
 
-/// Asks for `count` elements from `from` on, which need not be valid. One lane asks for all of
+/// Asks for `count` elements from `from` on, which need not be valid. Lane 0 asks for all of
 /// them, since on the CPU each request is a call. To skip one, pass a count of zero: after a branch
 /// around this, the CPU compiler no longer knows that all lanes are active.
 template <class T>

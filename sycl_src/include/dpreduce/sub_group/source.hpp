@@ -1,0 +1,86 @@
+// Picks the load that brings each lane a tile of one input.
+#pragma once
+
+#include <dpreduce/sub_group/rearrange.hpp>
+
+namespace dpreduce {
+
+/// How the elements of a sub-group's lanes lie to each other.
+enum class Lanes {
+  striped,       // Along one run.
+  on_columns,    // Neighbours, each going down a column.
+  side_by_side,  // That, with equal counts.
+  apart,         // Anywhere.
+  transposed,    // Anywhere, with equal counts; they load together.
+};
+
+/// Whether each lane has an address of its own, and not lane 0's.
+template <Lanes Arrangement>
+inline constexpr bool starts_apart =
+    Arrangement == Lanes::apart || Arrangement == Lanes::transposed;
+
+/// `Address` is a pointer, or something that acts like one and has nothing to load.
+template <Lanes Arrangement, class Address>
+struct Source {
+  Address address;
+  Index lane_step;
+  Index step;   // Between the elements of one lane.
+  Index ahead;  // How far striped lanes prefetch.
+  bool is_broadcast;
+
+  /// Whether `whole` may be used.
+  bool has_whole() const {
+    return lane_stride() != 0 && (lane_step != 1 || can_load_whole(address, step));
+  }
+
+  /// N elements in every lane, for lanes that do not start apart.
+  template <int N>
+  auto whole() const {
+    if constexpr (is_in_memory) {
+      if (!is_broadcast) {
+        look_ahead<N>();
+        const auto row = [&](int k) { return address + k * step; };
+        if (is_spaced()) return load_spaced<N, true>(row, lane_stride(), N);
+        if (Arrangement == Lanes::striped) return load_striped<N>(address);
+        return load_columns<N>(address, step);
+      }
+    }
+    return load_strided<N>(address + this_lane() * lane_step, step, N);
+  }
+
+  /// `count` elements in this lane, and zeros after them. No lane has one from `depth` on.
+  template <int N>
+  auto ragged(int count, int depth) const {
+    // The CPU fetches a cache line even for a load that is wholly masked off.
+    const bool stays_inside =
+        !few_registers() && !starts_apart<Arrangement> && Arrangement != Lanes::striped;
+    const auto row = [&](int k) { return address + (stays_inside && k >= depth ? 0 : k) * step; };
+    if constexpr (is_in_memory && Arrangement == Lanes::transposed) {
+      if (!is_broadcast) return load_transposed<N>(address, lane_stride(), count);
+    } else if constexpr (is_in_memory && Arrangement != Lanes::apart) {
+      if (lane_stride() != 0 && !is_broadcast) {
+        look_ahead<N>();
+        constexpr bool equal_counts = Arrangement == Lanes::side_by_side;
+        if (is_spaced()) return load_spaced<N, equal_counts>(row, lane_stride(), count);
+      }
+    }
+    const Index own_offset = starts_apart<Arrangement> ? 0 : this_lane() * lane_step;
+    return load_each<N>([&](int k) { return row(k) + own_offset; }, count);
+  }
+
+ private:
+  static constexpr bool is_in_memory = std::is_pointer_v<Address>;
+
+  static bool is_spaced() {
+    return lane_stride() != 1 || loads_by_halves<std::remove_pointer_t<Address>>();
+  }
+
+  template <int N>
+  void look_ahead() const {
+    if (Arrangement != Lanes::striped) return;
+    const int size = N * lanes * std::max(lane_stride(), 1);
+    prefetch(address + ahead - (lane_stride() < 0 ? size : 0), size);
+  }
+};
+
+}  // namespace dpreduce
