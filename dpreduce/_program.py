@@ -68,17 +68,12 @@ class Program:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            kernels = [
-                load_kernel(
-                    queue,
-                    launch,
-                    module_of(launch.kernel),
-                    switches(
-                        launch.work_group_size, plan.input_bytes, launch.access, device.tuning
-                    ),
-                )
-                for launch in plan.launches
-            ]
+            is_large = plan.input_bytes >= device.tuning.cached_below_bytes
+            kernels = []
+            for launch in plan.launches:
+                prefetches = is_large and launch.prefetches
+                values = switches(launch.work_group_size, prefetches, launch.access, device.tuning)
+                kernels.append(load_kernel(queue, launch, module_of(launch.kernel), values))
             # A kernel's own limit can be below its device's, and is known only once it is built.
             limit = min(kernel.max_work_group_size for kernel in kernels)
             if all(launch.work_group_size <= limit for launch in plan.launches):

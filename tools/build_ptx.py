@@ -61,7 +61,7 @@ def build(unit: Unit, cuda: Path, architecture: str, folder: Path) -> tuple[set[
     with a tool that fails under CUDA 13.
     """
     variant = VARIANTS[unit.variant]
-    values = switches(variant.work_group_size, 0, variant.access, TUNING)
+    values = switches(variant.work_group_size, False, variant.access, TUNING)
     icpx, ptx = find_icpx(), folder / f"{unit}.ptx"
     built_ins = icpx.parents[1] / f"lib/clc/remangled-l64-signed_char.libspirv-{TARGET}.bc"
     with tempfile.TemporaryDirectory() as temporary:

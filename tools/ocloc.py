@@ -51,7 +51,7 @@ def build(module: bytes, device: str, variant: Variant) -> Binary:
             if done.returncode != 0:
                 raise RefusedError((done.stdout + done.stderr).strip())
 
-        values = switches(variant.work_group_size, 0, variant.access, GPU_TUNING)
+        values = switches(variant.work_group_size, False, variant.access, GPU_TUNING)
         (folder / "k.spv").write_bytes(_spirv.specialise(module, values))
         source = ("-spirv_input", "-file", "k.spv", "-options", variant.options)
         run("compile", *source, "-output", "k", "-output_no_suffix")

@@ -47,6 +47,8 @@ class Launch(NamedTuple):
     access: Access = Access()
     read_bytes: int = 0
     written_bytes: int = 0
+    prefetches: bool = True
+    """Unless the input is in cache."""
 
     def switched(self, **switches: Any) -> Self:
         return self._replace(access=self.access._replace(**switches))
@@ -68,13 +70,13 @@ class Plan(NamedTuple):
 
 
 def switches(
-    work_group_size: int, input_bytes: int, access: Access, tuning: Tuning
+    work_group_size: int, prefetches: bool, access: Access, tuning: Tuning
 ) -> tuple[int, ...]:
     """The constants of switches.hpp, in the order of their numbers."""
     return (
         work_group_size == LANES,
         tuning.block_messages,
-        tuning.prefetch_bytes if input_bytes >= tuning.cached_below_bytes else 0,
+        tuning.prefetch_bytes if prefetches else 0,
         tuning.block_lines,
         tuning.few_registers,
         *access,

@@ -197,6 +197,7 @@ class _Planner:
             grid.ahead,
         )
         launch = grid.strips.launch(self.kernels.name("items"), 0, arguments)
+        launch = launch._replace(prefetches=any(grid.ahead.sizes))
         launch = launch.switched(lane_stride=0, run_size=grid.known_run, item_loads=loads)
         if loads is not ItemLoads.GATHERED:
             lanes = self.walk.run if loads is ItemLoads.TRANSPOSED else self.walk.column

@@ -24,7 +24,7 @@ bool loads_by_halves() {
 
 namespace detail {
 
-template <int N, bool EqualCounts, int Words, class Row>
+template <int N, bool Whole, int Words, class Row>
 auto load_spaced_words(Row row, int stride, int count) {
   using T = std::remove_cvref_t<decltype(*row(0))>;
   // An absolute value would be a call, which the CPU compiler cannot unroll by.
@@ -39,7 +39,7 @@ auto load_spaced_words(Row row, int stride, int count) {
     const int offset = (lowest + start + this_lane()) * (spacing < 0 ? -1 : 1);
     const int owner = offset * ceil_div(1 << 16, distance) >> 16;
     const int wanted = spacing == 1 ? count : from_lane(count, owner);
-    const int taken = EqualCounts ? count : owner * distance == offset ? wanted : 0;
+    const int taken = Whole ? N : owner * distance == offset ? wanted : 0;
     unrolled<N>([&](int k) {
       T loaded{};
       if (k < taken) loaded = load_element(row(k) + (lowest + start) + this_lane());
@@ -55,22 +55,22 @@ auto load_spaced_words(Row row, int stride, int count) {
 /// Value k is row(k)[lane * spacing], or zero from this lane's `count` on. The whole sub-group
 /// calls, with the same rows and the same `spacing`: -1, or small and positive.
 ///
-/// With `EqualCounts`, no load is masked: the gaps between elements are read too, and dropped.
-template <int N, bool EqualCounts = false, class Row>
+/// If the tile is `Whole`, no load is masked: the gaps between elements are read too, and dropped.
+template <int N, bool Whole = false, class Row>
 auto load_spaced(Row row, int spacing, int count) {
   using T = std::remove_cvref_t<decltype(*row(0))>;
   if constexpr (sizeof(T) == 16) {
     const auto half = [&](int i) {
       using Half [[gnu::may_alias]] = std::uint64_t;
       const auto words = [&](int k) { return reinterpret_cast<const Half*>(row(k)) + i; };
-      return detail::load_spaced_words<N, EqualCounts, 2>(words, spacing, count);
+      return detail::load_spaced_words<N, Whole, 2>(words, spacing, count);
     };
     const auto low = half(0), high = half(1);
     Tile<T, N> values;
     unrolled<N>([&](int k) { values[k] = from_words<T>({low[k], high[k]}); });
     return values;
   } else {
-    return detail::load_spaced_words<N, EqualCounts, 1>(row, spacing, count);
+    return detail::load_spaced_words<N, Whole, 1>(row, spacing, count);
   }
 }
 

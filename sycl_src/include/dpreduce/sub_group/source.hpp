@@ -52,17 +52,17 @@ struct Source {
   template <int N>
   auto ragged(int count, int depth) const {
     // The CPU fetches a cache line even for a load that is wholly masked off.
-    const bool stays_inside =
-        !few_registers() && !starts_apart<Arrangement> && Arrangement != Lanes::striped;
-    const auto row = [&](int k) { return address + (stays_inside && k >= depth ? 0 : k) * step; };
+    const bool stays_inside = Arrangement == Lanes::on_columns && !few_registers();
+    const auto row = [&](int k) {
+      return address + (stays_inside ? std::min(k, depth - 1) : k) * step;
+    };
     if constexpr (is_in_memory && Arrangement == Lanes::transposed) {
       if (!is_broadcast) return load_transposed<N>(address, lane_stride(), count);
+    } else if constexpr (is_in_memory && Arrangement == Lanes::side_by_side) {
+      if (!few_registers()) return shallow<N>(depth);
     } else if constexpr (is_in_memory && Arrangement != Lanes::apart) {
-      if (lane_stride() != 0 && !is_broadcast) {
-        look_ahead<N>();
-        constexpr bool equal_counts = Arrangement == Lanes::side_by_side;
-        if (is_spaced()) return load_spaced<N, equal_counts>(row, lane_stride(), count);
-      }
+      if (lane_stride() != 0 && !is_broadcast) look_ahead<N>();
+      if (is_spaced()) return load_spaced<N>(row, lane_stride(), count);
     }
     const Index own_offset = starts_apart<Arrangement> ? 0 : this_lane() * lane_step;
     return load_each<N>([&](int k) { return row(k) + own_offset; }, count);
@@ -71,8 +71,19 @@ struct Source {
  private:
   static constexpr bool is_in_memory = std::is_pointer_v<Address>;
 
-  static bool is_spaced() {
-    return lane_stride() != 1 || loads_by_halves<std::remove_pointer_t<Address>>();
+  bool is_spaced() const {
+    const bool is_plain = lane_stride() == 1 && !loads_by_halves<std::remove_pointer_t<Address>>();
+    return lane_stride() != 0 && !is_plain && !is_broadcast;
+  }
+
+  /// `depth` elements in every lane, with no mask: the last row is read again for those past them.
+  template <int N>
+  auto shallow(int depth) const {
+    const auto row = [&](int k) { return address + std::min(k, depth - 1) * step; };
+    const auto own = [&](int k) { return row(k) + this_lane() * lane_step; };
+    auto tile = is_spaced() ? load_spaced<N, true>(row, lane_stride(), N) : load_each<N>(own, N);
+    unrolled<N>([&](int k) { tile[k] = select(k < depth, tile[k], {}); });
+    return tile;
   }
 
   template <int N>
