@@ -68,7 +68,7 @@ class Program:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            is_large = plan.input_bytes >= device.tuning.cached_below_bytes
+            is_large = plan.touched_bytes >= device.tuning.cached_below_bytes
             kernels = []
             for launch in plan.launches:
                 prefetches = is_large and launch.prefetches

@@ -51,7 +51,7 @@ def sized(pattern, size):
 
 def assert_legal_and_filling(plan, elements, device):
     assert len(plan.launches) <= 2
-    assert plan.scratch_bytes < max(1e6, plan.input_bytes / 100)
+    assert plan.scratch_bytes < max(1e6, plan.launches[0].read_bytes / 100)
     for launch in plan.launches:
         assert launch.work_group_size % LANES == 0
         assert launch.work_group_size <= device.max_work_group_size

@@ -59,3 +59,13 @@ def test_busy_items_spread_out_and_never_count_past_float32():
         launch = plan_outer_axes(shape, cpu)
         *_, piece_size, _ = launch.arguments
         assert (launch.kernel, piece_size < 2**24) == ("moments_items_float32", True)
+
+
+@pytest.mark.parametrize(
+    ("strides", "touched"),
+    [((6, 1), 24_000), ((18, 1), 72_000), ((12, -2), 48_000), ((10_000, 1), 152_000), ((0, 1), 24)],
+)
+def test_small_gaps_count_towards_what_a_cache_must_hold(strides, touched):
+    kernels = walk.Kernels("sum", "float32", "float32", 8)
+    problem = walk.Problem(kernels, walk.Finish(), (1000, 6), (0,), (strides,), (4,))
+    assert walk.Walk(problem, CPU_TUNING).touched_bytes == touched

@@ -40,7 +40,7 @@ def panel_width(
     multiple: int,
     itemsize: int,
     state_bytes: int,
-    input_bytes: int,
+    touched_bytes: int,
     most_pieces: int,
     device: Device,
 ) -> int:
@@ -49,7 +49,7 @@ def panel_width(
     fitting = (math.lcm(multiple, step) for step in _WHOLE_STEPS)
     multiple = next(width for width in fitting if width <= slots)
     narrowest = device.tuning.least_panel_bytes // itemsize
-    if input_bytes < device.tuning.cached_below_bytes:
+    if touched_bytes < device.tuning.cached_below_bytes:
         narrowest = device.tuning.least_cached_panel
     panels = max(
         min(ceil_div(device.threads, batch), columns // narrowest),

@@ -61,7 +61,8 @@ class Plan(NamedTuple):
     """Launches that run one after another, on the same pointers."""
 
     launches: tuple[Launch, ...]
-    input_bytes: int
+    touched_bytes: int
+    """What the inputs take in a cache."""
     scratch_bytes: int = 0
     table: tuple[Arguments, ...] | None = None
     """Structs for global memory, if the kernels take a pointer to such."""

@@ -110,7 +110,7 @@ class _Planner:
         return plan._replace(scratch_bytes=scratch_bytes)
 
     def _plan(self, *launches: Launch) -> Plan:
-        return Plan(launches, self.walk.input_bytes, table=tuple(self.table.entries))
+        return Plan(launches, self.walk.touched_bytes, table=tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:
         """The launch, and into how many pieces it cuts each result."""
@@ -156,7 +156,7 @@ class _Planner:
         matrices, rows = walk.results // kept.size, walk.count // group
         sizes = (walk.itemsize, self.kernels.state_bytes)
         limits = (self.most_pieces, self.device)
-        width = panel_width(matrices, across.size, group, *sizes, walk.input_bytes, *limits)
+        width = panel_width(matrices, across.size, group, *sizes, walk.touched_bytes, *limits)
         panels = ceil_div(across.size, width)
         grid = plan_panels(
             matrices * panels,

@@ -9,6 +9,8 @@ from .._tuning import Tuning
 from .axes import Axis, Shape, dense_strides, outermost_first, simplify
 from .plan import ceil_div
 
+_LINE_PAIR_BYTES = 128  # CPUs fetch cache lines in pairs.
+
 
 class Kernels(NamedTuple):
     """What planning needs to know of an operator."""
@@ -104,6 +106,16 @@ class Walk:
     def column(self) -> Axis:
         """The innermost kept axis."""
         return self.kept[-1]
+
+    @property
+    def touched_bytes(self) -> int:
+        """The inputs' bytes, with the gaps in the largest that are fetched along with them."""
+        elements = extent = 1
+        for axis in sorted([*self.kept, *self.reduced], key=self.distance):
+            if stride := abs(self.stride(axis)):
+                elements *= axis.size
+                extent = axis.size * min(stride, extent + _LINE_PAIR_BYTES // self.itemsize)
+        return self.input_bytes + max(extent - elements, 0) * self.itemsize
 
     @property
     def has_dense_outputs(self) -> bool:
