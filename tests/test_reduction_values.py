@@ -46,6 +46,14 @@ def test_nan_outlasts_infinity(spread, name, values):
     assert np.isnan(spread(values)[0](name))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+def test_any_one_bit_is_true(spread, dtype):
+    top = np.iinfo(dtype).min
+    assert spread([0, 0, top], dtype)[0]("any")
+    assert spread([1, 2, top], dtype)[0]("all")
+    assert not spread([top, 1, 0], dtype)[0]("all")
+
+
 def test_infinite_extremes(spread):
     assert spread([inf, inf])[0]("min") == inf
     assert spread([-inf, -inf])[0]("argmax") == 0
