@@ -60,6 +60,15 @@ class Tuning(NamedTuple):
     most_merged_by_last: Annotated[int, Reasoned(4096), Reasoned(0)]
     """The most partial states for the last work-group to merge, which spares that launch."""
 
+    # ---- Reduced axes that are left to the second launch
+
+    least_deferring: Annotated[int, Measured(1 << 20), Reasoned(1 << 20)]
+    """The fewest elements that are worth that launch."""
+    most_deferred: Annotated[int, Measured(160), Reasoned(16)]
+    """The longest axis that is better read as columns."""
+    least_undeferred: Annotated[int, Measured(64), Reasoned(64)]
+    """The fewest elements that the first launch must still fold into each state."""
+
     # ---- An item for each result
 
     most_alone: Annotated[int, Measured(32), Reasoned(16)]

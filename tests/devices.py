@@ -19,6 +19,8 @@ _EAGER = {
     "least_specialised": 0,
     "least_share": 32,
     "least_split_share": 16,
+    "least_deferring": 0,
+    "least_undeferred": 4,
     "least_panel_bytes": 64,
     "panel_slots": 160,
     "mapped_columns": 160,

@@ -40,6 +40,15 @@ def as_rows(host, axes):
     return host.transpose(*kept, *axes).reshape(*(host.shape[axis] for axis in kept), -1)
 
 
+def assert_chained(found, hosts, axes):
+    a, b = (as_rows(host, axes) for host in hosts)
+    a, b = to_step(np.arange(a.shape[-1]), a, b)
+    # Each offset is scaled by all the factors after it.
+    later = np.cumprod(np.insert(a[..., :0:-1], 0, 1, -1), -1, np.uint32)[..., ::-1]
+    np.testing.assert_array_equal(get(found[0]), a.prod(-1, np.uint32))
+    np.testing.assert_array_equal(get(found[1]), (b * later).sum(-1, np.uint32))
+
+
 def two_inputs(data, shape, queue):
     """The second is often broadcast, in any of the ways that NumPy allows."""
     other = tuple(data.draw(st.sampled_from([size, size, 1])) for size in shape)
@@ -59,12 +68,19 @@ def test_order_is_that_of_a_sequential_fold(queue, device, data, shape):
     axes = axes_of(data.draw, len(shape))
     with planning_for(EVERY_DEVICE[device]):
         found = CHAIN(*arrays, axis=axes)
-    a, b = (as_rows(host, axes) for host in hosts)
-    a, b = to_step(np.arange(a.shape[-1]), a, b)
-    # Each offset is scaled by all the factors after it.
-    later = np.cumprod(np.insert(a[..., :0:-1], 0, 1, -1), -1, np.uint32)[..., ::-1]
-    np.testing.assert_array_equal(get(found[0]), a.prod(-1, np.uint32))
-    np.testing.assert_array_equal(get(found[1]), (b * later).sum(-1, np.uint32))
+    assert_chained(found, hosts, axes)
+
+
+@pytest.mark.parametrize("device", ["own", "Arc B580"])
+@pytest.mark.parametrize(
+    ("shape", "axes"), [((100_003, 11), None), ((3001, 3, 3, 41), (0, 1, 3)), ((999, 77, 17), None)]
+)
+def test_order_holds_where_a_transposed_array_is_read_by_columns(queue, device, shape, axes):
+    host = random_data("sum", shape, "uint32")
+    x = put(host, queue).transpose()[::-1]
+    with planning_for(EVERY_DEVICE[device]):
+        assert "_columns_" in dr.explain(CHAIN, x, x, axis=axes).launches[0].kernel
+        assert_chained(CHAIN(x, x, axis=axes), [host.T[::-1]] * 2, axes)
 
 
 @pytest.mark.parametrize("device", ["own", "small gpu", "small cpu"])

@@ -92,11 +92,30 @@ def test_lanes_a_small_step_apart(queue, name, dtype, step):
 
 @pytest.mark.parametrize("device", ["own", "small cpu", "small gpu"])
 @pytest.mark.parametrize("shape", [(70, 3, 2), (999, 1500, 3), (2, 130, 45, 13)], ids=str)
-def test_short_runs_as_grouped_columns(queue, device, shape):
-    x, axes = put(random_data("var", shape, "float32"), queue), (-3, -1)
+@pytest.mark.parametrize("name", ["var", "argmin"])
+def test_short_runs_as_grouped_columns(queue, device, shape, name):
+    x, axes = put(random_data(name, shape, "float32"), queue), (-3, -1)
     with planning_for(EVERY_DEVICE[device]):
-        assert "_columns_" in dr.explain(lambda: dr.var(x, axes)).launches[0].kernel
-        check("var", x, axes)
+        assert "_columns_" in dr.explain(getattr(dr, name), x, axes).launches[0].kernel
+        check(name, x, axes)
+
+
+@pytest.mark.parametrize("device", ["own", "Arc B580"])
+@pytest.mark.parametrize(
+    ("name", "view", "axes"),
+    [
+        ("var", lambda a: a, (0, 2)),
+        ("var", lambda a: a[:, ::-1, ::-1], (0, 2)),
+        ("sum", lambda a: a.reshape(-1, 2, 3, 5, 3, 7), (0, 2, 4)),
+        ("argmax", lambda a: a.reshape(-1, 15).T, None),
+    ],
+)
+def test_short_axes_are_left_to_the_merge(queue, device, name, view, axes):
+    x = view(put(random_data(name, (2003, 6, 5, 21), "float32"), queue))
+    with planning_for(EVERY_DEVICE[device]):
+        launches = dr.explain(getattr(dr, name), x, axes).launches
+        assert [launch.kernel.split("_")[1] for launch in launches] == ["columns", "merge"]
+        check(name, x, axes)
 
 
 def test_many_axes_that_do_not_coalesce(queue, any_plan):

@@ -127,6 +127,15 @@ def test_long_rows(queue):
     assert get(dr.sum(x, 1)).tolist() == [4e7, 8e7, 1.2e8]
 
 
+@pytest.mark.parametrize(
+    ("shape", "axes"), [((30_001, 160, 159), None), ((250_001, 160, 32), (0, 1))], ids=str
+)
+def test_many_partial_states_keep_their_weights(queue, shape, axes):
+    ones_and_zeros = np.repeat(np.arange(160)[:, None] % 10 < 3, 200, 1)
+    x = dpnp.broadcast_to(put(ones_and_zeros, queue, "f4")[:, : shape[-1]], shape)
+    np.testing.assert_allclose(get(dr.mean(x, axes)), 0.3, rtol=3e-7)
+
+
 @pytest.mark.parametrize("name", ["sum", "mean", "var", "logsumexp", "reduce_hypot"])
 @pytest.mark.parametrize("pattern", ["periodic", "rising"])
 def test_no_drift(queue, name, pattern):

@@ -42,9 +42,10 @@ def outermost_first(stride: int) -> tuple[bool, int]:
     return stride != 0, -abs(stride)
 
 
-def _coalesce(axes: Sequence[Axis]) -> list[Axis]:
+def coalesce(axes: Sequence[Axis]) -> list[Axis]:
+    """The same walk in the fewest axes; none if it has a single place."""
     merged: list[Axis] = []
-    for axis in axes:
+    for axis in (axis for axis in axes if axis.size != 1):
         if merged and axis.continues_into(merged[-1]):
             merged[-1] = axis._replace(size=axis.size * merged[-1].size)
         else:
@@ -71,10 +72,10 @@ def simplify(
         return Axis(axis.size, tuple(-stride for stride in axis.strides))
 
     def tidy(axes: Sequence[Axis], permute: bool, flip: bool) -> list[Axis]:
-        axes = [forwards(axis) if flip else axis for axis in axes if axis.size != 1]
+        axes = [forwards(axis) if flip else axis for axis in axes]
         if permute:
             axes.sort(key=lambda axis: outermost_first(axis.strides[lead]))
-        return _coalesce(axes) or [Axis(1, (0,) * len(origin))]
+        return coalesce(axes) or [Axis(1, (0,) * len(origin))]
 
     simple_kept, simple_reduced = tidy(kept, True, flips_kept), tidy(reduced, may_permute, may_flip)
     return Simplified(tuple(origin), simple_kept, simple_reduced)

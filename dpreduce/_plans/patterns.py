@@ -20,17 +20,23 @@ class Teams(enum.Enum):
     GROUPED_COLUMNS = enum.auto()
 
 
-def choose_pattern(walk: Walk, device: Device) -> Teams | ItemLoads:
-    """Follows the axis that is innermost in memory, and gathers only where that is too short."""
-    columns_are_inner = walk.distance(walk.column) < walk.distance(walk.run) or walk.run.size == 1
-    pattern = _across_columns(walk, device) if columns_are_inner else _along_runs(walk, device)
-    if pattern is not None:
-        return pattern
-    # Without the registers to put their lanes on pieces, items cannot share so few results.
-    is_long = walk.count > device.tuning.most_alone
-    if walk.results < HALF_THE_LANES and is_long and device.tuning.few_registers:
-        return Teams.ROWS
-    return ItemLoads.GATHERED
+def choose_pattern(walk: Walk, device: Device) -> tuple[Teams | ItemLoads, Walk]:
+    """Follows the axis that is innermost in memory, and gathers only where that is too short.
+
+    The walk comes back in the order that suits the pattern.
+    """
+    if walk.distance(walk.column) < walk.distance(walk.run) or walk.run.size == 1:
+        if walk.column.size >= device.tuning.least_columns:
+            walk = walk.with_long_runs()
+        pattern = _across_columns(walk, device)
+    else:
+        pattern = _along_runs(walk, device)
+    if pattern is None:
+        # Without the registers to put their lanes on pieces, items cannot share so few results.
+        is_long = walk.count > device.tuning.most_alone
+        needs_teams = walk.results < HALF_THE_LANES and is_long and device.tuning.few_registers
+        pattern = Teams.ROWS if needs_teams else ItemLoads.GATHERED
+    return pattern, walk.with_long_runs() if pattern is Teams.ROWS else walk
 
 
 def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
@@ -66,7 +72,7 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
 
 def _may_group(walk: Walk, tuning: Tuning) -> bool:
     """Whether neighbouring results' runs form the rows of a matrix, which a long axis goes down."""
-    if len(walk.reduced) == 1 or walk.kernels.indexed or not walk.known_stride(walk.run):
+    if len(walk.reduced) == 1 or not walk.known_stride(walk.run):
         return False
     down = walk.reduced[-2]
     is_long = down.size > max(tuning.most_side_by_side, walk.run.size // walk.column.size)

@@ -5,9 +5,10 @@ import math
 from .._device import LANES, Device
 from .axes import Axis, Table
 from .columns import panel_width, plan_panels
+from .deferral import choose_stages
 from .items import plan_items
 from .lookahead import rows_lookahead
-from .patterns import Teams, choose_pattern
+from .patterns import Teams
 from .plan import (
     Arguments,
     Divisor,
@@ -20,7 +21,7 @@ from .plan import (
     round_up,
 )
 from .rows import one_item_each, plan_rows
-from .split import affordable_pieces
+from .split import MOST_COUNTED, affordable_pieces
 from .walk import Finish, Kernels, Problem, Walk
 
 
@@ -39,8 +40,9 @@ def plan_merge(
     kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device
 ) -> Plan:
     """For states that are already there, `pieces` in a row for each result of `count` elements."""
-    call = _call((0, 0), finish, count, results, pieces)
-    launch = _merge(kernels, finish, call, Table(2).axes([]), results, pieces, device)
+    table, origin = Table(2), (0, 0)
+    axes = (table.axes([Axis(results, (pieces, 0))]), table.axes([Axis(pieces, (1, 0))]))
+    launch = _merge(kernels, finish, origin, axes, count, results, pieces, device)
     return Plan((launch.switched(dense_outputs=True),), launch.read_bytes, table=())
 
 
@@ -60,19 +62,21 @@ def _finishing(launch: Launch, finish: Finish) -> Launch:
 def _merge(
     kernels: Kernels,
     finish: Finish,
-    call: Arguments,
-    kept: Arguments,
+    origin: Arguments,
+    axes: tuple[Arguments, ...],
+    count: int,
     results: int,
     pieces: int,
     device: Device,
 ) -> Launch:
     name, size = kernels.name("merge"), kernels.state_bytes
-    if pieces <= LANES or results >= device.threads * LANES:
-        launch = one_item_each(name, results, pieces, device, (call, kept, pieces))
+    states = (_call(origin, finish, count, results, pieces), *axes)
+    if pieces <= LANES or (results >= device.threads * LANES and count <= MOST_COUNTED):
+        launch = one_item_each(name, results, pieces, device, (*states, pieces))
     else:
         items, per_item = cut(pieces, device.sub_groups * LANES)
         sub_groups = ceil_div(items, LANES)
-        arguments = (call, kept, per_item)
+        arguments = (*states, per_item)
         launch = Launch(name, results, sub_groups * LANES, 2 * sub_groups * size, arguments)
     return _finishing(launch, finish).moving(results * pieces * size, results * finish.result_bytes)
 
@@ -80,33 +84,34 @@ def _merge(
 class _Planner:
     def __init__(self, problem: Problem, device: Device) -> None:
         self.device, self.kernels, self.finish = device, problem.kernels, problem.finish
-        self.walk = walk = Walk(problem, device.tuning)
+        self.stages = choose_stages(Walk(problem, device.tuning), device)
+        self.walk = walk = self.stages.walk
         self.table = Table(len(walk.origin))
         self.piece_bytes = walk.results * self.kernels.state_bytes
         self.most_pieces = affordable_pieces(walk.input_bytes, self.piece_bytes)
 
     def plan(self) -> Plan:
-        walk, dense = self.walk, self.walk.has_dense_outputs
+        walk, whole = self.walk, self.stages.whole
+        dense = whole.has_dense_outputs
         first, pieces = self._first_launch()
+        states = walk.results * pieces
         single_run = len(walk.reduced) - first.access.grouped_columns == 1
         first = _finishing(first, self.finish).switched(
-            dense_outputs=dense, single_run=single_run, is_split=pieces > 1
+            dense_outputs=dense, single_run=single_run, is_split=states > whole.results
         )
         scratch_bytes = pieces * self.piece_bytes
-        whole = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)
-        if pieces == 1:
-            return self._plan(whole)
+        alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)
+        if not first.access.is_split:
+            return self._plan(alone)
 
-        few_states = walk.results * pieces <= self.device.tuning.most_merged_by_last
-        if few_states and dense and first.work_group_size == LANES:
+        few_states = states <= self.device.tuning.most_merged_by_last
+        if few_states and dense and first.work_group_size == LANES and walk.count == whole.count:
             with_counter = round_up(scratch_bytes, 4) + 4
-            plan = self._plan(whole.switched(last_group_merges=True))
+            plan = self._plan(alone.switched(last_group_merges=True))
             return plan._replace(scratch_bytes=with_counter, keeps_scratch=True)
 
-        arguments = (self._call(pieces), self.table.axes(walk.kept))
-        merge = _merge(self.kernels, self.finish, *arguments, walk.results, pieces, self.device)
         first = first.moving(walk.input_bytes, scratch_bytes)
-        plan = self._plan(first, merge.switched(dense_outputs=dense))
+        plan = self._plan(first, self._second_launch(pieces).switched(dense_outputs=dense))
         return plan._replace(scratch_bytes=scratch_bytes)
 
     def _plan(self, *launches: Launch) -> Plan:
@@ -114,12 +119,18 @@ class _Planner:
 
     def _first_launch(self) -> tuple[Launch, int]:
         """The launch, and into how many pieces it cuts each result."""
-        pattern = choose_pattern(self.walk, self.device)
+        pattern = self.stages.pattern
         if isinstance(pattern, ItemLoads):
             return self._by_items(pattern)
         if pattern is Teams.ROWS:
             return self._by_rows()
         return self._by_columns(pattern is Teams.GROUPED_COLUMNS)
+
+    def _second_launch(self, pieces: int) -> Launch:
+        whole = self.stages.whole
+        axes = tuple(map(self.table.axes, self.stages.states(pieces)))
+        sizes = (whole.count, whole.results, pieces * self.walk.results // whole.results)
+        return _merge(self.kernels, self.finish, whole.origin, axes, *sizes, self.device)
 
     def _call(self, pieces: int) -> Arguments:
         return _call(self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces)
@@ -135,8 +146,6 @@ class _Planner:
 
     def _by_rows(self) -> tuple[Launch, int]:
         walk = self.walk
-        if walk.run.size < LANES and self.kernels.commutative:
-            walk.reduced.sort(key=lambda axis: axis.size)
         grid = plan_rows(walk.results, walk.count, self.device)
         pieces = grid.tasks.pieces
         arguments = (

@@ -6,7 +6,8 @@ from .._device import LANES, Device
 from .plan import ceil_div
 
 # An item counts its elements in its working type, which for float32 is exact up to 2^24.
-MOST_PER_ITEM = 1 << 22
+MOST_COUNTED = 1 << 24
+MOST_PER_ITEM = MOST_COUNTED // 4
 
 
 def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:

@@ -1,8 +1,9 @@
 """A reduction as the caller has it, and as the kernels walk through it."""
 
+import copy
 import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from .._device import LANES
 from .._tuning import Tuning
@@ -96,6 +97,20 @@ class Walk:
             may_permute=self.kernels.commutative,
             may_flip=self.kernels.commutative and not self.kernels.indexed,
         )
+
+    def with_axes(self, kept: list[Axis], reduced: list[Axis]) -> Self:
+        """Through the same elements."""
+        other = copy.copy(self)
+        other.kept, other.reduced = kept, reduced
+        other.count = math.prod(axis.size for axis in reduced)
+        other.results = self.elements // other.count
+        return other
+
+    def with_long_runs(self) -> Self:
+        """Where order is free, the longest reduced axis takes the place of a very short run."""
+        if len(self.reduced) == 1 or self.run.size >= LANES or not self.kernels.commutative:
+            return self
+        return self.with_axes(self.kept, sorted(self.reduced, key=lambda axis: axis.size))
 
     @property
     def run(self) -> Axis:

@@ -113,8 +113,9 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
       const int column = strip + this_lane();
       // Addresses run on from one row of a line into the next by themselves; positions do not.
       const int row_in_line = (column + 0.5f) * inverse_width;
-      const auto start =
-          top.advanced(column_step, strip).with_position_advanced(row_step, row_in_line);
+      const auto start = top.advanced(column_step, strip)
+                             .with_position_advanced(row_step, row_in_line)
+                             .with_position_advanced(column_step, -row_in_line * panel.width);
       const auto stretch =
           Stretch<Op, Lanes::on_columns>{
               start, column_step, line_step, depth(column), depth(strip + lanes - 1), depth(strip)}

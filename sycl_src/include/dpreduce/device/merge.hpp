@@ -7,20 +7,16 @@
 
 namespace dpreduce {
 
-/// Some pieces of result `number`, combined in order.
-template <Operator Op>
-typename Op::State merge_pieces(const Arrays<Op>& arrays, Index number, Range pieces) {
-  const auto* states = arrays.partials + number * arrays.call.pieces.value + pieces.begin;
-  return merge_every<Op>(0, 1, pieces.size(), [&](int i) { return states[i]; });
-}
-
 /// The second launch: an item or a work-group takes each result.
+///
+/// Its axes count through the partial states, which have the first input's place in them.
 template <Operator Op, int Count = CursorOf<Op>::count>
 struct Merge {
   using State = typename Op::State;
 
   Call<Count> call;
   Axes<Count> kept;
+  Axes<Count> reduced;
   Index pieces_per_item;
 
   void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
@@ -31,16 +27,18 @@ struct Merge {
     const Index rank = alone ? 0 : item.get_local_id(0);
     const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
 
-    State state = merge_pieces(arrays, number, own);
+    const Offsets<Count> place = kept.locate(arrays.table, number);
+    State state = merge_every<Op>(0, 1, own.size(), [&](int i) {
+      const Offsets<Count> piece = reduced.locate(arrays.table, own.begin + i);
+      return arrays.partials[place.inputs.strides[0] + piece.inputs.strides[0]];
+    });
     if (!alone) {
       GroupScratch<State> scratch(static_cast<State*>(local));
       state = lone_sub_group()
                   ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>)
                   : dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
     }
-    if (rank == 0 && number < results) {
-      arrays.finish(state, number, kept.locate(arrays.table, number).output);
-    }
+    if (rank == 0 && number < results) arrays.finish(state, number, place.output);
   }
 };
 
@@ -64,7 +62,8 @@ void merge_if_last(const Item& item, const Arrays<Op>& arrays) {
 
   if (this_lane() == 0) done.store(0);
   for (Index number = this_lane(); number < results; number += lanes) {
-    arrays.finish(merge_pieces(arrays, number, {0, pieces}), number, number);
+    const auto piece = [&](int i) { return arrays.partials[number * pieces + i]; };
+    arrays.finish(merge_every<Op>(0, 1, pieces, piece), number, number);
   }
 }
 
