@@ -81,8 +81,10 @@ class Tuning(NamedTuple):
     """Runs that take no more loads than this when read side by side are not transposed."""
     most_side_by_side: Annotated[int, Measured(24), Reasoned(64)]
     """The longest columns that items take without local memory, however wide their matrix."""
-    small_matrix_bytes: Annotated[int, Reasoned(128 << 10), Reasoned(0)]
+    small_matrix_bytes: Annotated[int, Measured(128 << 10), Reasoned(0)]
     """Nor do the columns of a matrix up to this size need any: it stays in cache."""
+    small_wide_matrix_bytes: Annotated[int, Measured(40 << 10), Reasoned(0)]
+    """That for one that comes from memory, unless its first strip reads it nearly in order."""
     gathering_strips: Annotated[int, Reasoned(16), Reasoned(1)]
     """The most in a task whose lanes lie far apart, so that the next line finds them in cache."""
     most_small_sample: Annotated[int, Measured(128), Reasoned(1 << 20)]
@@ -96,6 +98,8 @@ class Tuning(NamedTuple):
     """Lanes up to this far apart load contiguously and shuffle."""
     most_known_run: Annotated[int, Reasoned(16), Reasoned(0)]
     """Runs up to this long get a tile of their own length."""
+    most_known_column: Annotated[int, Measured(31), Reasoned(0)]
+    """That for runs read side by side, whose last tile then has no spare loads."""
 
     # ---- Panels of columns
 
@@ -118,9 +122,10 @@ class Tuning(NamedTuple):
     """Lines that a sub-group reads before it turns to its next strip. On the CPU, more lines are
     more streams than the prefetchers follow."""
 
-    def known_run(self, size: int, elements: int) -> int:
+    def known_run(self, size: int, elements: int, side_by_side: bool = False) -> int:
         """The run size to build a kernel for, or else zero."""
-        return size if size <= self.most_known_run and elements >= self.least_specialised else 0
+        most = self.most_known_column if side_by_side else self.most_known_run
+        return size if size <= most and elements >= self.least_specialised else 0
 
 
 def _column(number: int) -> Tuning:

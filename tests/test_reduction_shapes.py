@@ -100,6 +100,12 @@ def test_short_runs_as_grouped_columns(queue, device, shape, name):
         check(name, x, axes)
 
 
+@pytest.mark.parametrize("rows", [9, 17, 31, 45])
+def test_columns_that_end_within_a_tile(queue, rows):
+    for name in ("var", "argmin"):
+        check(name, put(random_data(name, (30, rows, 37), "float32"), queue), 1)
+
+
 @pytest.mark.parametrize("device", ["own", "Arc B580"])
 @pytest.mark.parametrize(
     ("name", "view", "axes"),

@@ -27,7 +27,7 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
     batch, columns = (walk.kept[:-1], walk.kept[-1:]) if side_by_side else ([], walk.kept)
     width = walk.column.size if side_by_side else walk.results
     lines = walk.results // width
-    known_run = tuning.known_run(walk.run.size, walk.elements)
+    known_run = tuning.known_run(walk.run.size, walk.elements, side_by_side)
 
     strips = lines * ceil_div(width, LANES)
     pieces = count_pieces(strips, walk.count * min(width, LANES), device, most_pieces)

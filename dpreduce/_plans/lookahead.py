@@ -33,7 +33,7 @@ def items_lookahead(walk: Walk, loads: ItemLoads, on_pieces: bool, tuning: Tunin
     """For the largest input, and those that lie like it. `on_pieces` if lanes share results."""
     wanted = tuning.prefetch_bytes // walk.itemsize
     distance = size = skew = 0
-    if loads is ItemLoads.SIDE_BY_SIDE and _has_small_matrices(walk, tuning):
+    if loads is ItemLoads.SIDE_BY_SIDE and _has_small_matrices(walk):
         # Each strip asks for its share of the next matrix.
         matrix = walk.stride(walk.run) * walk.run.size
         share = ceil_div(matrix, walk.column.size)
@@ -48,10 +48,10 @@ def items_lookahead(walk: Walk, loads: ItemLoads, on_pieces: bool, tuning: Tunin
     return Lookahead((distance,) * len(sizes), sizes, skew)
 
 
-def _has_small_matrices(walk: Walk, tuning: Tuning) -> bool:
+def _has_small_matrices(walk: Walk) -> bool:
     """Whether each line of results comes of one small matrix, whose rows follow each other."""
     row = walk.stride(walk.column) * walk.column.size
-    is_small = row * walk.run.size * walk.itemsize <= tuning.small_matrix_bytes
+    is_small = walk.is_small_matrix(walk.run.size, row)
     return len(walk.reduced) == 1 and is_small and 0 < row <= walk.stride(walk.run) <= 2 * row
 
 

@@ -42,7 +42,7 @@ def choose_pattern(walk: Walk, device: Device) -> tuple[Teams | ItemLoads, Walk]
 def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     tuning, columns = device.tuning, walk.column.size
     is_short = walk.count <= tuning.most_side_by_side
-    stays_in_cache = walk.count * columns * walk.itemsize <= tuning.small_matrix_bytes
+    stays_in_cache = walk.is_small_matrix(walk.count, columns)
     fills = walk.results >= 2 * device.threads * LANES or walk.elements <= tuning.least_share
     if columns >= LANES and (is_short or (stays_in_cache and fills)):
         return ItemLoads.SIDE_BY_SIDE

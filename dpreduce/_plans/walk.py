@@ -136,6 +136,14 @@ class Walk:
     def has_dense_outputs(self) -> bool:
         return self.results == 1 or (_is_dense(self.kept, -1) and self.origin[-1] == 0)
 
+    def is_small_matrix(self, rows: int, row_size: int) -> bool:
+        """Whether going down one strip of its columns after another keeps it in cache."""
+        tuning, row_bytes = self._tuning, row_size * self.itemsize
+        is_wide = row_bytes > 2 * _LINE_PAIR_BYTES
+        if is_wide and self.touched_bytes >= tuning.cached_below_bytes:
+            return rows * row_bytes <= tuning.small_wide_matrix_bytes
+        return rows * row_bytes <= tuning.small_matrix_bytes
+
     def continues(self, inner: Axis, outer: Axis) -> bool:
         """Whether the two may be read as one long axis, whose order is free."""
         ends = tuple(stride * inner.size for stride in inner.strides[self._arrays])

@@ -30,8 +30,8 @@ struct Stretch {
     Progress progress;
     if constexpr (Arrangement == Lanes::transposed) {
       add_ragged_tiles<tile_size>(progress);
-    } else if (small_tile < tile_size && few_registers()) {
-      add_tiles<small_tile, std::min(small_tile, ragged_tile)>(progress);
+    } else if ((small_tile < tile_size || small_ragged_tile < ragged_tile) && few_registers()) {
+      add_tiles<small_tile, small_ragged_tile>(progress);
     } else {
       add_tiles<tile_size, ragged_tile>(progress);
     }
@@ -48,8 +48,9 @@ struct Stretch {
   }
 
  private:
-  /// Where lanes differ in their counts, each element also takes an address and a mask.
-  static constexpr int ragged_tile = tile_size / 2;
+  /// Where lanes differ in their counts, each element also takes an address and a mask. Side by
+  /// side they do not, and the CPU's prefetchers follow a load only if it stays on one row.
+  static constexpr int ragged_tile = Arrangement == Lanes::side_by_side ? tile_size : tile_size / 2;
 
   /// What fits beside a few states in the registers of Iris Xe, as `make gpu-check` finds.
   static constexpr int small_tile = [] {
@@ -58,6 +59,7 @@ struct Stretch {
     if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
     return bytes <= 8 && sizeof(State) <= 24 ? 4 : 2;
   }();
+  static constexpr int small_ragged_tile = std::min(small_tile, tile_size / 2);
 
   template <bool Whole, int N, class... T>
   static Attempt<State> fold_tiles(int count, const Tile<T, N>&... tiles) {
