@@ -85,6 +85,8 @@ class Tuning(NamedTuple):
     """Nor do the columns of a matrix up to this size need any: it stays in cache."""
     small_wide_matrix_bytes: Annotated[int, Measured(40 << 10), Reasoned(0)]
     """That for one that comes from memory, unless its first strip reads it nearly in order."""
+    most_shallow: Annotated[int, Measured(10), Reasoned(0)]
+    """Columns that come in runs up to this long go to items too: a panel has a cost for each."""
     gathering_strips: Annotated[int, Reasoned(16), Reasoned(1)]
     """The most in a task whose lanes lie far apart, so that the next line finds them in cache."""
     most_small_sample: Annotated[int, Measured(128), Reasoned(1 << 20)]

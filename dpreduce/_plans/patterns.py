@@ -43,8 +43,9 @@ def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     tuning, columns = device.tuning, walk.column.size
     is_short = walk.count <= tuning.most_side_by_side
     stays_in_cache = walk.is_small_matrix(walk.count, columns)
+    is_shallow = walk.run.size <= tuning.most_shallow
     fills = walk.results >= 2 * device.threads * LANES or walk.elements <= tuning.least_share
-    if columns >= LANES and (is_short or (stays_in_cache and fills)):
+    if columns >= LANES and (is_short or ((stays_in_cache or is_shallow) and fills)):
         return ItemLoads.SIDE_BY_SIDE
     has_a_tile = columns * walk.run.size >= LANES * LANES
     fills_lanes = columns >= tuning.least_columns or walk.continues(walk.column, walk.run)
