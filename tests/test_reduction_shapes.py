@@ -92,12 +92,12 @@ def test_lanes_a_small_step_apart(queue, name, dtype, step):
 
 @pytest.mark.parametrize("device", ["own", "small cpu", "small gpu"])
 @pytest.mark.parametrize("shape", [(70, 3, 2), (999, 1500, 3), (2, 130, 45, 13)], ids=str)
-@pytest.mark.parametrize("name", ["var", "argmin"])
-def test_short_runs_as_grouped_columns(queue, device, shape, name):
-    x, axes = put(random_data(name, shape, "float32"), queue), (-3, -1)
+def test_short_runs_as_grouped_columns(queue, device, shape):
+    x, axes = put(random_data("var", shape, "float32"), queue), (-3, -1)
     with planning_for(EVERY_DEVICE[device]):
-        assert "_columns_" in dr.explain(getattr(dr, name), x, axes).launches[0].kernel
-        check(name, x, axes)
+        assert "_columns_" in dr.explain(lambda: dr.var(x, axes)).launches[0].kernel
+        check("var", x, axes)
+        check("argmin", x, axes)
 
 
 @pytest.mark.parametrize("rows", [9, 17, 31, 45])

@@ -73,7 +73,8 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
 
 def _may_group(walk: Walk, tuning: Tuning) -> bool:
     """Whether neighbouring results' runs form the rows of a matrix, which a long axis goes down."""
-    if len(walk.reduced) == 1 or not walk.known_stride(walk.run):
+    # Positions would run on from one result's columns into the next's.
+    if len(walk.reduced) == 1 or walk.kernels.indexed or not walk.known_stride(walk.run):
         return False
     down = walk.reduced[-2]
     is_long = down.size > max(tuning.most_side_by_side, walk.run.size // walk.column.size)
