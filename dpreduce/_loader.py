@@ -10,11 +10,10 @@ from dpctl.memory import MemoryUSMHost
 from . import _launcher
 from ._compiler import ENTRY_PREFIX
 from ._device import LANES
-from ._keep_alive import keeper
 from ._launcher import Kernel
 from ._plans.plan import Launch, pack
 from ._spirv import specialise
-from ._waiting import side_queue, wait_for
+from ._waiting import finish_aside
 
 MODULES = Path(__file__).parent / "kernels"
 
@@ -64,12 +63,11 @@ def bind(kernel: Kernel, launch: Launch) -> list[_launcher.Launch]:
 
 def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
     """A kernel without working sub-groups of the planned size would give wrong results."""
-    aside = side_queue(queue.sycl_context, queue.sycl_device)
-    answers = MemoryUSMHost(4 * LANES, queue=aside)
+    answers = MemoryUSMHost(4 * LANES, queue=queue)
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
     probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
-    keeper.hold(event := bind(kernel, probe)[0].submit(aside, pointers, []), answers)
-    wait_for(event)
+    (bound,) = bind(kernel, probe)
+    finish_aside(queue, lambda aside: bound.submit(aside, pointers, []))
     partners = memoryview(answers).cast("i").tolist()
     if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
         raise RuntimeError(

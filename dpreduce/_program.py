@@ -13,7 +13,7 @@ from ._keep_alive import keeper
 from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
-from ._waiting import is_complete, side_queue, wait_for
+from ._waiting import finish_aside, is_complete
 
 _Events = list[dpctl.SyclEvent]
 
@@ -33,9 +33,7 @@ def recorded_plans() -> Iterator[list[Plan]]:
 
 def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
     memory = allocate_bytes(len(content), "device", queue)
-    aside = side_queue(queue.sycl_context, queue.sycl_device)
-    keeper.hold(event := aside.memcpy_async(memory, content, len(content)), (memory, content))
-    wait_for(event)
+    finish_aside(queue, lambda aside: aside.memcpy_async(memory, content, len(content)))
     return memory
 
 

@@ -6,6 +6,7 @@ for any other queue. dpnp's host tasks are such threads, so even a program witho
 
 import functools
 import time
+from collections.abc import Callable
 
 import dpctl
 
@@ -23,6 +24,17 @@ def wait_for(event: dpctl.SyclEvent) -> None:
 
 
 @functools.cache
-def side_queue(context: dpctl.SyclContext, device: dpctl.SyclDevice) -> dpctl.SyclQueue:
-    """For setting up: none of the user's work is ahead in it."""
+def _side_queue(context: dpctl.SyclContext, device: dpctl.SyclDevice) -> dpctl.SyclQueue:
     return dpctl.SyclQueue(context, device)
+
+
+def finish_aside(
+    queue: dpctl.SyclQueue, submit: Callable[[dpctl.SyclQueue], dpctl.SyclEvent]
+) -> None:
+    """For setting up: submits to a twin of `queue`, where none of the user's work is ahead."""
+    aside = _side_queue(queue.sycl_context, queue.sycl_device)
+    try:
+        wait_for(submit(aside))
+    except BaseException:
+        aside.wait()  # After Ctrl-C, the caller frees what the work is using.
+        raise

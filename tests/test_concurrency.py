@@ -1,5 +1,6 @@
 """Threads, processes, sub-devices, interrupts and failures."""
 
+import contextlib
 import multiprocessing
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from dpctl.memory import USMAllocationError
 from dpctl.utils import SequentialOrderManager
 
 import dpreduce as dr
-from dpreduce import _launcher, _loader
+from dpreduce import _call_cache, _launcher, _loader, _waiting
 from dpreduce._keep_alive import keeper
 from dpreduce._reference.group_norm import group_norm_error
 
@@ -178,7 +179,9 @@ def test_import_starts_no_thread_and_looks_for_no_device():
 
 def test_ctrl_c_with_work_in_flight(queue):
     script = (
-        "import sys, dpnp, dpreduce\n"
+        "import signal, sys, dpnp, dpreduce\n"
+        # A job in the background starts with the signal ignored.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "x = dpnp.ones((16, 64, 4096), dtype='f4', device=sys.argv[1])\n"
         "for step in range(10**9):\n"
         "    total = dpreduce.var(dpreduce.group_norm(x, 32))\n"
@@ -188,20 +191,28 @@ def test_ctrl_c_with_work_in_flight(queue):
     command = [sys.executable, "-W", "ignore", "-c", script, queue.sycl_device.filter_string]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.readline()
-        child.send_signal(signal.SIGINT)
-        _, errors = child.communicate(timeout=120)
+        for _ in range(3):  # Python drops an interrupt that it notices within a finaliser.
+            child.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(timeout=40)
+        child.kill()
+        _, errors = child.communicate()
     assert child.returncode == -signal.SIGINT
     assert errors.decode().splitlines()[-1] == "KeyboardInterrupt"
 
 
-def test_an_interrupt_right_after_a_launch_leaves_no_kernel_on_freed_memory(queue):
-    x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (100_000, 1001))
+@pytest.mark.parametrize(
+    "step", [(keeper, "hold"), (_waiting, "wait_for")], ids=["launch", "set-up"]
+)
+def test_an_interrupt_right_after_a_submission_leaves_no_work_on_freed_memory(queue, step):
+    x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (1000, 2, 50, 1001))
+    _call_cache.forget_calls()
     with (
-        mock.patch.object(keeper, "hold", side_effect=KeyboardInterrupt) as hold,
+        mock.patch.object(*step, side_effect=KeyboardInterrupt) as interrupted,
         pytest.raises(KeyboardInterrupt),
     ):
         dr.var(x)
-    assert hold.call_args.args[0].execution_status is dpctl.event_status_type.complete
+    assert _waiting.is_complete(interrupted.call_args.args[0])
     check_a_mix(queue)
 
 
