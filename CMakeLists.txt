@@ -14,7 +14,15 @@ target_compile_features(_launcher PRIVATE cxx_std_17)
 target_compile_options(_launcher PRIVATE -Wall -Wextra)
 target_include_directories(_launcher SYSTEM PRIVATE "${dpctl_folder}/include")
 target_link_libraries(_launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.so")
-install(TARGETS _launcher DESTINATION dpreduce)
+
+# The OpenCL layer. The headers come with dpctl's SYCL runtime, and link to nothing.
+find_path(opencl_headers CL/cl_layer.h HINTS "${dpctl_folder}/../../../../include" REQUIRED)
+add_library(dpreduce_in_order MODULE sycl_src/extension/in_order_layer.cpp)
+target_compile_features(dpreduce_in_order PRIVATE cxx_std_20)
+target_compile_options(dpreduce_in_order PRIVATE -Wall)
+target_include_directories(dpreduce_in_order SYSTEM PRIVATE "${opencl_headers}")
+
+install(TARGETS _launcher dpreduce_in_order DESTINATION dpreduce)
 
 # The kernels: one compiler run for each source file and variant, so that they run in parallel.
 function(add_kernels source)

@@ -117,4 +117,4 @@ $(CURRENT)/.with-%: $(CURRENT)/.done
 	touch $@
 
 clean:
-	rm -rf build dist dpreduce/_launcher.*.so dpreduce/cmake dpreduce/include dpreduce/kernels
+	rm -rf build dist dpreduce/*.so dpreduce/cmake dpreduce/include dpreduce/kernels

@@ -1,7 +1,7 @@
 """SYCL reductions and GroupNorm for Intel GPUs, on dpctl and dpnp arrays."""
 
-from ._compat import register_cpu_driver
 from ._compiler import CompileError
+from ._cpu_driver import prepare_cpu_driver
 from ._custom.cache import INCLUDE
 from ._custom.reduction import Reduction
 from ._custom.tracing import TracingError
@@ -54,7 +54,7 @@ __all__ = [
     "var",
 ]
 
-register_cpu_driver()
+prepare_cpu_driver()
 
 
 def get_include() -> str:

@@ -1,3 +1,5 @@
+import os
+
 import dpctl
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,6 +17,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# With the layer, the CPU device would run in order and hide a missing dependency that a GPU shows.
+# Processes that the tests start get it back when they import dpreduce.
+del os.environ["OPENCL_LAYERS"]
 
 DEVICES = [device for device in dpctl.get_devices() if device.is_cpu or device.is_gpu]
 

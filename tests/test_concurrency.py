@@ -1,12 +1,11 @@
-"""Threads, processes, sub-devices, interrupts and failures."""
+"""Long chains, processes, sub-devices, interrupts and failures."""
 
 import contextlib
 import multiprocessing
 import signal
 import subprocess
 import sys
-import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 import dpctl
@@ -14,117 +13,18 @@ import dpnp
 import numpy as np
 import pytest
 from dpctl.memory import USMAllocationError
-from dpctl.utils import SequentialOrderManager
 
 import dpreduce as dr
-from dpreduce import _call_cache, _launcher, _loader, _waiting
+from dpreduce import _call_cache, _waiting
 from dpreduce._keep_alive import keeper
-from dpreduce._reference.group_norm import group_norm_error
 
 from .arrays import get, put
-
-INTEGERS = np.random.default_rng(0).integers(-100, 100, (40, 6, 1001), dtype=np.int32)
-L1 = dr.Reduction(np.add, 0, map=abs, commutative=True)
-ROUNDS = [5, pytest.param(200, marks=pytest.mark.soak)]
-
-
-def check_a_mix(queue, offset=0, usm_type="device", x=None):
-    host = INTEGERS + offset
-    x = (put(INTEGERS, queue, usm_type=usm_type) if x is None else x) + offset
-    results = [dr.sum(x), dr.max(x, 0), dr.argmin(x[..., :7], 2), L1(x, axis=(0, 2))]
-    y = dr.group_norm(x.astype("f4"), 3)
-    wanted = [host.sum(), host.max(0), host[..., :7].argmin(2), abs(host).sum((0, 2))]
-    for found, expected in zip(results, wanted, strict=True):
-        assert (found.usm_type, found.sycl_queue) == (usm_type, queue)
-        np.testing.assert_array_equal(get(found), expected)
-    assert group_norm_error(get(y), host.astype("f4"), 3) < 1
-    return int(results[0])
+from .mix import INTEGERS, check_a_mix
 
 
 @pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
 def test_every_kind_of_memory(queue, any_plan, usm_type):
     check_a_mix(queue, usm_type=usm_type)
-
-
-def from_eight_threads(queues, work, rounds):
-    """Calls `work(x, offset)` on arrays of each queue, whose context has no kernel yet."""
-    # In dpnp alone, threads can deadlock on a function's first call, or on uploads to one queue.
-    inputs = [put(INTEGERS, own) for own in queues]
-    get((inputs[0] + 1).astype("f4"))
-    start = threading.Barrier(8)
-
-    def repeat(number):
-        start.wait()
-        return [work(inputs[number], number + i) for i in range(rounds)]
-
-    with (
-        mock.patch.object(_loader, "Kernel", wraps=_loader.Kernel) as build,
-        ThreadPoolExecutor(8) as pool,
-    ):
-        assert len(list(pool.map(repeat, range(8)))) == 8
-    modules = [call.args[1] for call in build.call_args_list]
-    assert 0 < len(modules) == len(set(modules))
-
-
-def new_queues(device, count, in_order=False):
-    context = dpctl.SyclContext([device])
-    kind = "in_order" if in_order else 0
-    return [dpctl.SyclQueue(context, device, property=kind) for _ in range(count)]
-
-
-@pytest.mark.parametrize("rounds", ROUNDS)
-@pytest.mark.parametrize("shared", [True, False])
-def test_eight_threads_with_dpnp_from_the_first_use_on(queue, shared, rounds):
-    device = queue.sycl_device
-    queues = new_queues(device, 1) * 8 if shared else new_queues(device, 8, in_order=True)
-    from_eight_threads(queues, lambda x, offset: check_a_mix(x.sycl_queue, offset, x=x), rounds)
-
-
-@pytest.mark.parametrize("rounds", ROUNDS)
-def test_eight_threads_on_out_of_order_queues_that_take_turns_to_wait(queue, rounds):
-    """The CPU driver deadlocks on two waits at once, so this fails if dpreduce adds any."""
-    one_waiter = threading.Lock()
-
-    def work(x, offset):
-        rows = slice(offset % 30, None)  # New shapes, and so new plans, while others wait.
-        results = [dr.sum(x[rows]), dr.max(x[rows, :, ::3], (0, 2)), L1(x[rows], axis=1)]
-        with one_waiter:
-            found = [get(result) for result in results]
-        host = INTEGERS[rows]
-        wanted = [host.sum(), host[..., ::3].max((0, 2)), abs(host).sum(1)]
-        assert all(map(np.array_equal, found, wanted))
-
-    from_eight_threads(new_queues(queue.sycl_device, 8), work, rounds)
-
-
-def others_run_during(action):
-    """With no forced switches, another thread runs only if `action` lets go of the GIL."""
-    go, ran = threading.Event(), []
-    other = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
-    other.start()
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1000)
-    try:
-        go.set()
-        action()
-        return bool(ran)
-    finally:
-        sys.setswitchinterval(interval)
-        other.join()
-
-
-def test_the_gil_is_free_while_a_kernel_is_built(queue):
-    module = _loader.built_in_module("logsumexp_columns_float32")
-    name = "__sycl_kernel_logsumexp_columns_float32"
-    assert not others_run_during(lambda: sum(range(10**6)))
-    assert others_run_during(lambda: _launcher.Kernel(queue, module, name, ""))
-
-
-def test_the_gil_is_free_while_waiting(queue):
-    x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (300_000, 1001))
-    dr.var(x)
-    events = SequentialOrderManager[queue].submitted_events
-    assert others_run_during(lambda: dpctl.SyclEvent.wait_for(events))
 
 
 @pytest.mark.parametrize("in_order", [False, True])
