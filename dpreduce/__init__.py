@@ -26,7 +26,7 @@ from ._reductions import (
     var,
 )
 
-__version__ = "0.2.1"
+__version__ = "0.2.2"
 __all__ = [
     "CompileError",
     "Explanation",

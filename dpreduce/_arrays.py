@@ -1,6 +1,8 @@
 """Takes users' arrays in, allocates results, and hands them back in the class they came in."""
 
+import functools
 import math
+import threading
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -18,8 +20,23 @@ Usm: TypeAlias = Any
 """A usm_ndarray."""
 
 
+_entering = threading.Lock()
+
+
+@functools.cache
+def enter_dpctl() -> None:
+    """Makes the first call to the two extension modules that dpreduce uses, one thread at a time.
+
+    Each sets itself up on that call, and deadlocks if a second thread takes the GIL meanwhile. This
+    cannot be done at import, since it looks for a device.
+    """
+    with _entering:
+        tensor.zeros(0, dtype=bool)  # Reaches the tensor module and the order manager.
+
+
 def as_usm(array: Array, name: str) -> Usm:
     """A view, never a copy."""
+    enter_dpctl()
     if isinstance(array, dpnp.ndarray):
         return array.get_array()
     if isinstance(array, tensor.usm_ndarray):

@@ -8,7 +8,7 @@ import dpctl
 import dpnp
 import numpy as np
 
-from ._arrays import Array, Usm, allocate, as_usm, in_class_of
+from ._arrays import Array, Usm, allocate, as_usm, enter_dpctl, in_class_of
 from ._builtins import BUILTINS, Request, floating_dtype
 from ._call_cache import cached
 from ._compat import tensor
@@ -135,6 +135,7 @@ class Moments:
         shape = (*stored["shape"], 2 if self._dtype.kind == "c" else 1)
         fields = [np.frombuffer(stored[name], real).reshape(shape) for name in _FIELDS[1:]]
         words = np.stack([np.full(shape, self._count, real), *fields], axis=-1)
+        enter_dpctl()
         library = dpnp if stored["as_dpnp"] else tensor
         self._states = library.asarray(words, dtype=real, usm_type=stored["usm_type"])
 

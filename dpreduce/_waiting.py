@@ -1,7 +1,7 @@
 """How dpreduce waits for work of its own: by asking, and never inside the driver.
 
-Intel's CPU driver can deadlock when one thread waits for an out-of-order queue while another waits
-for any other queue. dpnp's host tasks are such threads, so even a program without threads has them.
+Intel's CPU driver, if it was started before the import and so lacks the in-order layer, can deadlock
+when two threads wait at once. dpnp's host tasks are such threads, so every program has them.
 """
 
 import functools

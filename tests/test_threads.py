@@ -1,6 +1,7 @@
 """Threads on shared and separate queues, and the GIL."""
 
 import multiprocessing
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -69,6 +70,25 @@ def mix_with_dpnp(device, count, in_order, rounds):
 @pytest.mark.parametrize(("count", "in_order"), [(1, False), (8, False), (2, True)])
 def test_eight_threads_with_dpnp_from_the_first_use_on(queue, count, in_order, rounds):
     as_a_user(mix_with_dpnp, queue, count, in_order, rounds)
+
+
+def start_together(device, stored):
+    """A bare array enters none of dpctl's modules, so dpreduce is the first to."""
+    x = dpnp.ndarray((0, 4), "f4", device=device)
+    calls = [
+        lambda: dr.sum(x),
+        lambda: dr.sum(x, dtype="i4"),
+        lambda: dr.group_norm(x.T, 1, return_stats=True),
+        lambda: pickle.loads(stored),
+    ]
+    start = threading.Barrier(8)
+    sys.setswitchinterval(1e-6)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda call: (start.wait(), call()), calls * 2))
+
+
+def test_threads_make_the_first_calls_of_a_process_together(queue):
+    as_a_user(start_together, queue, pickle.dumps(dr.moments(put(INTEGERS, queue))))
 
 
 def wait_together(device, rounds):
