@@ -1,6 +1,6 @@
 """How dpreduce waits for work of its own: by asking, and never inside the driver.
 
-Intel's CPU driver, if it was started before the import and so lacks the in-order layer, can deadlock
+Intel's CPU driver lacks the in-order layer if it was started before the import, and can then hang
 when two threads wait at once. dpnp's host tasks are such threads, so every program has them.
 """
 
