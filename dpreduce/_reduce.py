@@ -26,6 +26,7 @@ from ._call_cache import cached
 from ._loader import built_in_module
 from ._plans.reduction import plan_reduction
 from ._plans.walk import Finish, Kernels, Problem
+from ._plans.widening import WIDEST_BYTES, Copy, widen
 from ._program import Program
 
 Axis: TypeAlias = int | tuple[int, ...] | None
@@ -182,16 +183,19 @@ class Call:
 
 
 @cached
-def _prepare_copy(queue: dpctl.SyclQueue, *view: Any) -> Call:
-    source = View(*view)
-    size = source.dtype.itemsize
+def _prepare_copy(queue: dpctl.SyclQueue, asked: Copy, alignment: int) -> tuple[Call, Shape]:
+    """The call, and the strides of its output."""
+    shape, source_strides, target_strides, size = widen(asked, alignment)
+    source = View(shape, source_strides, np.dtype(f"V{size}"))
     kernels = Kernels("copy", f"{8 * size}bit", "", size)
     operator = Operator("copy", kernels, Finish(result_bytes=size), (source.dtype,), 1)
-    return Call(operator, queue, [source], (), False)
+    return Call(operator, queue, [source], (), False), target_strides
 
 
 def copy(source: Usm, target: Usm) -> Usm:
     """Fills and returns `target`, which is like `source` but for its strides, and apart from it."""
-    call = _prepare_copy(source.sycl_queue, source.shape, source.strides, source.dtype)
-    call.run((source,), (target,), target.strides)
+    asked = Copy(source.shape, source.strides, target.strides, source.itemsize)
+    alignment = math.gcd(source._pointer, target._pointer, WIDEST_BYTES)
+    call, strides = _prepare_copy(source.sycl_queue, asked, alignment)
+    call.run((source,), (target,), strides)
     return target
