@@ -55,14 +55,14 @@ class Tuning(NamedTuple):
     """The fewest elements worth a sub-group of their own within a launch. On a GPU that is 32 for
     each item, beside which the group step is small."""
     least_split_share: Annotated[int, Measured(600_000), Reasoned(1024)]
-    """The fewest elements per sub-group worth a second launch, which takes 70 us on an
-    out-of-order CPU queue."""
+    """The fewest elements per sub-group worth a second launch. On the CPU that takes 7 us, and
+    often far more to merge states that another core wrote."""
     most_merged_by_last: Annotated[int, Reasoned(4096), Reasoned(0)]
     """The most partial states for the last work-group to merge, which spares that launch."""
 
     # ---- Reduced axes that are left to the second launch
 
-    least_deferring: Annotated[int, Measured(1 << 20), Reasoned(1 << 20)]
+    least_deferring: Annotated[int, Measured(1 << 18), Reasoned(1 << 20)]
     """The fewest elements that are worth that launch."""
     most_deferred: Annotated[int, Measured(160), Reasoned(16)]
     """The longest axis that is better read as columns."""

@@ -51,7 +51,9 @@ def choose_stages(whole: Walk, device: Device) -> Stages:
     if whole.count > MOST_COUNTED * LANES:  # The merge's counts round: it must take few steps.
         least_count = max(least_count, whole.count // tuning.most_deferred)
     axes = _short_inner_axes if whole.kernels.commutative else _axes_down_to_innermost
-    stages = Stages(whole, axes(whole, least_count, tuning), device)
+    if not (deferred := axes(whole, least_count, tuning)):
+        return plain
+    stages = Stages(whole, deferred, device)
     return plain if stages.pattern is ItemLoads.GATHERED or _jumps_about(stages.walk) else stages
 
 
