@@ -22,7 +22,6 @@ class Janitor:
             threading.Thread(target=self._work, name=self._name, daemon=True).start()
 
     def call(self) -> None:
-        """Takes no lock, so a finaliser may call it."""
         if not self._due:
             self._due = True
             self._calls.put(None)

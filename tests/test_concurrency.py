@@ -82,8 +82,6 @@ def test_ctrl_c_with_work_in_flight(queue):
         # A job in the background starts with the signal ignored.
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "signal.alarm(120)\n"
-        # Each line asks for one interrupt. Python drops one that lands in a finaliser, and says so.
-        "sys.unraisablehook = lambda _: print(flush=True)\n"
         "x = dpnp.ones((16, 64, 4096), dtype='f4', device=sys.argv[1])\n"
         "for step in range(10**9):\n"
         "    total = dpreduce.var(dpreduce.group_norm(x, 32))\n"
@@ -92,8 +90,8 @@ def test_ctrl_c_with_work_in_flight(queue):
     )
     command = [sys.executable, "-W", "ignore", "-c", script, queue.sycl_device.filter_string]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        while child.stdout.readline():
-            child.send_signal(signal.SIGINT)
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
         _, errors = child.communicate()
     assert child.returncode == -signal.SIGINT
     assert errors.decode().splitlines()[-1] == "KeyboardInterrupt"

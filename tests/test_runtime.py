@@ -10,6 +10,8 @@ import dpctl
 import dpnp
 import numpy as np
 import pytest
+from dpctl.memory import MemoryUSMDevice
+from dpctl.utils import SequentialOrderManager
 
 import dpreduce as dr
 from dpreduce import _launcher, _loader, _memory
@@ -85,8 +87,24 @@ def test_a_dropped_result_is_reused_and_then_freed(queue):
         if address == previous:
             break
     assert address == previous
-    wait_until(lambda: _memory.pool.idle)
-    wait_until(lambda: not _memory.pool.idle)
+    wait_until(lambda: not _memory.pool.shelves)
+
+
+def test_memory_that_only_a_kernel_of_dpnp_holds_counts_as_shared(queue):
+    x = dpnp.broadcast_to(put(HOST[0, 0], queue), (200_000, 4000))
+    watched = [MemoryUSMDevice(4, queue=queue)]
+    assert len(_launcher.unshared(watched)) == 1
+    dr.var(x)  # Keeps the next kernel waiting.
+    dpnp.ndarray((), "f4", buffer=tensor.usm_ndarray((), "f4", buffer=watched[0])).copy()
+    is_shared = not _launcher.unshared(watched)
+    assert is_shared or not SequentialOrderManager[queue].submitted_events
+    wait_until(lambda: _launcher.unshared(watched))
+
+
+def test_a_result_that_lasts_is_left_to_its_owner(queue):
+    y = dr.group_norm(put(HOST, queue), 2)
+    wait_until(lambda: not _memory.pool.shelves)
+    assert group_norm_error(get(y), HOST, 2) < 1
 
 
 @pytest.mark.parametrize(
@@ -96,6 +114,7 @@ def test_a_dropped_result_is_reused_and_then_freed(queue):
         lambda y: dpnp.from_dlpack(y),
         lambda y: y.to_device(dpctl.SyclQueue(y.sycl_device)),
         lambda y: dpnp.asarray(Foreign(y)),
+        lambda y: tensor.usm_ndarray(y.shape, "f4", buffer=MemoryUSMDevice(y.get_array().usm_data)),
     ],
 )
 def test_memory_is_not_reused_while_anything_refers_to_it(queue, keep):

@@ -42,7 +42,7 @@ def test_memory_stays_flat_over_100_000_calls(queue):
             if number % 100 == 0:
                 queue.wait()
         queue.wait()
-        wait_until(lambda: not _memory.pool.idle)
+        wait_until(lambda: not _memory.pool.shelves)
         return resident_bytes()
 
     warm = resident_after(20_000)

@@ -1,4 +1,4 @@
-// Loads SPIR-V kernels and submits them.
+// Loads SPIR-V kernels and submits them, and tells Python what it cannot see of USM memory.
 //
 // Only dpctl's C API is used, and no SYCL header, so one binary serves every SYCL runtime.
 #include <pybind11/pybind11.h>
@@ -16,6 +16,7 @@
 // Cython wrote these, and they rely on the declarations above.
 #include <dpctl/_sycl_event_api.h>
 #include <dpctl/_sycl_queue_api.h>
+#include <dpctl/memory/_memory_api.h>
 
 #include <cstdint>
 #include <memory>
@@ -115,6 +116,20 @@ class Launch {
   Owned<DPCTLOpaqueSyclWorkGroupMemory> local_memory_;
 };
 
+/// Those of the list's USM allocations that nothing but the list keeps alive. Arrays hold the
+/// Python object; dpctl's kernels in flight, and other objects for the same memory, share its smart
+/// pointer.
+py::list unshared(const py::list& allocations) {
+  py::list found;
+  for (py::handle memory : allocations) {
+    if (!PyObject_TypeCheck(memory.ptr(), &Py_MemoryType)) throw py::type_error("not USM memory");
+    const auto* owner = static_cast<const std::shared_ptr<void>*>(
+        Memory_GetOpaquePointer(reinterpret_cast<Py_MemoryObject*>(memory.ptr())));
+    if (memory.ref_count() == 1 && owner && owner->use_count() == 1) found.append(memory);
+  }
+  return found;
+}
+
 /// Only advice: where the system declines it, the memory works as before.
 void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
   const std::uintptr_t slack = address % sysconf(_SC_PAGESIZE);
@@ -124,7 +139,8 @@ void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
 }  // namespace
 
 PYBIND11_MODULE(_launcher, module) {
-  if (import_dpctl___sycl_queue() != 0 || import_dpctl___sycl_event() != 0) {
+  if (import_dpctl___sycl_queue() != 0 || import_dpctl___sycl_event() != 0 ||
+      import_dpctl__memory___memory() != 0) {
     throw py::error_already_set();
   }
   py::class_<Kernel>(module, "Kernel")
@@ -142,5 +158,6 @@ PYBIND11_MODULE(_launcher, module) {
       .def(py::init<const Kernel&, std::size_t, std::size_t, std::string, std::size_t>(),
            py::keep_alive<1, 2>())
       .def("submit", &Launch::submit);
+  module.def("unshared", unshared);
   module.def("advise_huge_pages", advise_huge_pages);
 }
