@@ -66,10 +66,9 @@ class Program:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            is_large = plan.touched_bytes >= device.tuning.cached_below_bytes
             kernels = []
             for launch in plan.launches:
-                prefetches = is_large and launch.prefetches
+                prefetches = launch.should_prefetch(plan.touched_bytes, device.tuning)
                 values = switches(launch.work_group_size, prefetches, launch.access, device.tuning)
                 kernels.append(load_kernel(queue, launch, module_of(launch.kernel), values))
             # A kernel's own limit can be below its device's, and is known only once it is built.

@@ -42,6 +42,8 @@ class Tuning(NamedTuple):
     """The longest run, or strip of runs, that is prefetched whole while an earlier one is read."""
     cached_below_bytes: Annotated[int, Measured(16 << 20), Reasoned(0)]
     """Smaller inputs are likely in cache: they get no prefetching, and narrower panels."""
+    core_cache_bytes: Annotated[int, Measured(1 << 20), Reasoned(0)]
+    """That for transposed loads, which the CPU does not follow even through its shared cache."""
 
     # ---- Sharing out the work
 

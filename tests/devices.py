@@ -27,7 +27,13 @@ _EAGER = {
 }
 MINIATURES = {
     "small gpu": Device(2, 80, 64 << 10, True, GPU_TUNING._replace(block_lines=32, **_EAGER)),
-    "small cpu": Device(3, 64, 32 << 10, True, CPU_TUNING._replace(cached_below_bytes=0, **_EAGER)),
+    "small cpu": Device(
+        3,
+        64,
+        32 << 10,
+        True,
+        CPU_TUNING._replace(cached_below_bytes=0, core_cache_bytes=0, **_EAGER),
+    ),
 }
 
 EVERY_DEVICE = {"own": None, **GPUS, **MINIATURES}

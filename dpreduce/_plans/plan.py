@@ -50,6 +50,11 @@ class Launch(NamedTuple):
     prefetches: bool = True
     """Unless the input is in cache."""
 
+    def should_prefetch(self, touched_bytes: int, tuning: Tuning) -> bool:
+        is_transposed = self.access.item_loads is ItemLoads.TRANSPOSED
+        least = tuning.core_cache_bytes if is_transposed else tuning.cached_below_bytes
+        return self.prefetches and touched_bytes >= least
+
     def switched(self, **switches: Any) -> Self:
         return self._replace(access=self.access._replace(**switches))
 
