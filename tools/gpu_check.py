@@ -32,6 +32,7 @@ VARIANTS = (
             item_loads=ItemLoads.SIDE_BY_SIDE,
             single_run=True,
             grouped_columns=True,
+            consecutive_positions=True,
         )
     ),
     Variant(Access(lane_stride=0, variant=2, half_arrays=3), LANES, OPENCL_GPU_OPTIONS),

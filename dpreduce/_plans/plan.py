@@ -36,6 +36,7 @@ class Access(NamedTuple):
     absent_arrays: int = 0
     half_arrays: int = 0
     grouped_columns: bool = False
+    consecutive_positions: bool = False
 
 
 class Launch(NamedTuple):

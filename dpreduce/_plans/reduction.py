@@ -97,7 +97,10 @@ class _Planner:
         states = walk.results * pieces
         single_run = len(walk.reduced) - first.access.grouped_columns == 1
         first = _finishing(first, self.finish).switched(
-            dense_outputs=dense, single_run=single_run, is_split=states > whole.results
+            dense_outputs=dense,
+            single_run=single_run,
+            is_split=states > whole.results,
+            consecutive_positions=walk.has_consecutive_positions,
         )
         scratch_bytes = pieces * self.piece_bytes
         alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)

@@ -136,6 +136,10 @@ class Walk:
     def has_dense_outputs(self) -> bool:
         return self.results == 1 or (_is_dense(self.kept, -1) and self.origin[-1] == 0)
 
+    @property
+    def has_consecutive_positions(self) -> bool:
+        return self.kernels.indexed and self.run.strides[0] == 1
+
     def is_small_matrix(self, rows: int, row_size: int) -> bool:
         """Whether going down one strip of its columns after another keeps it in cache."""
         tuning, row_bytes = self._tuning, row_size * self.itemsize

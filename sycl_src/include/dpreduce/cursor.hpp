@@ -37,6 +37,7 @@ template <class... T>
 struct Cursor<Inputs<T...>> {
   static constexpr int count = sizeof...(T);
   static constexpr int arrays = (!std::is_same_v<T, Position> + ...);
+  static constexpr bool is_indexed = count > arrays;
   static constexpr int register_bytes =
       ((std::is_same_v<T, Position> ? 0 : std::max<int>(sizeof(T), 4)) + ...);
 
@@ -62,7 +63,7 @@ struct Cursor<Inputs<T...>> {
 
   Cursor with_position_advanced(const Step<count>& step, Index times) const {
     Cursor moved = *this;
-    if constexpr (count > arrays) std::get<0>(moved.addresses).value += times * step.strides[0];
+    if constexpr (is_indexed) std::get<0>(moved.addresses).value += times * step.strides[0];
     return moved;
   }
 

@@ -97,6 +97,10 @@ inline bool is_half(Optional array) { return detail::read_switch<17, 0>() >> int
 /// Whether each result of the columns kernel comes of several neighbouring columns.
 inline bool grouped_columns() { return detail::read_switch<18, false>(); }
 
+/// Whether positions rise by one along a run. The compiler then settles comparisons between those
+/// of a tile, which otherwise take longer than the loads.
+inline bool consecutive_positions() { return detail::read_switch<19, false>(); }
+
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {

@@ -48,6 +48,8 @@ struct ByItems {
   }
 
  private:
+  StepOf<Op> run_step() const { return runs.template known_step<Op>(); }
+
   /// Lanes that gather may as well be on different pieces, which lets a few results fill them.
   static bool lanes_take_pieces() {
     return is_split() && item_loads() == ItemLoads::gathered && !few_registers();
@@ -61,7 +63,7 @@ struct ByItems {
     place.add(step, first);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index) {
       look_ahead(at, first);
-      return Stretch<Op, Lanes::side_by_side>{at, step.inputs, runs.step, size, size, size}.fold();
+      return Stretch<Op, Lanes::side_by_side>{at, step.inputs, run_step(), size, size, size}.fold();
     });
     // The CPU compiler would move the loads under this mask, where they are not prefetched.
     if (all_lanes_store() || this_lane() >= int(strip - first)) {
@@ -81,8 +83,8 @@ struct ByItems {
     const State state =
         fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index done) {
           look_ahead(at, done);
-          if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, runs.step, size);
-          const StepOf<Op> step = known_lane_step<Op>(runs.step);
+          if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, run_step(), size);
+          const StepOf<Op> step = known_lane_step<Op>(run_step());
           return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
         });
     if (this_lane() < at_most(tasks.row_size - strip, lanes)) {

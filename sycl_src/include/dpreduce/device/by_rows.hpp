@@ -19,12 +19,13 @@ struct ByRows {
 
   void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
     GroupScratch<State> scratch(static_cast<State*>(local));
+    const StepOf<Op> step = known_lane_step<Op>(runs.template known_step<Op>());
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const Offsets<Count> place = kept.locate(arrays.table, row);
       State state = Op::identity();
       runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs), share,
                     [&](const CursorOf<Op>& at, Index size) {
-                      state = fold_run<Op>(state, at, known_lane_step<Op>(runs.step), size, ahead);
+                      state = fold_run<Op>(state, at, step, size, ahead);
                     });
       if constexpr (!Op::commutative) state = select(this_lane() == 0, state, Op::identity());
       state = tasks.reduce<Op>(item, state, scratch);

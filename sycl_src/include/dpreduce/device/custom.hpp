@@ -51,10 +51,9 @@ template <Operator Op, int Outputs>
 void describe(int* facts) {
   using Finished = Results<decltype(Op::finish(Op::identity()))>;
   static_assert(Finished::count <= Outputs, "finish returns too many numbers");
-  constexpr bool indexed = CursorOf<Op>::count > CursorOf<Op>::arrays;
   facts[0] = detail::read_switch<0, sizeof(typename Seeded<Op>::State)>();
   facts[1] = detail::read_switch<1, Op::commutative>();
-  facts[2] = detail::read_switch<2, indexed>();
+  facts[2] = detail::read_switch<2, CursorOf<Op>::is_indexed>();
   facts[3] = detail::read_switch<3, Finished::is_tuple>();
   [&]<int... i>(std::integer_sequence<int, i...>) {
     ((facts[4 + i] = detail::read_switch<4 + i, Finished::codes[i]>()), ...);

@@ -52,6 +52,14 @@ struct Runs {
   Divisor size;
   Step<Count> step;
 
+  /// `step`, with what the switches tell the compiler about it.
+  template <Operator Op>
+  Step<Count> known_step() const {
+    Step<Count> known = step;
+    if (CursorOf<Op>::is_indexed && consecutive_positions()) known.strides[0] = 1;
+    return known;
+  }
+
   /// Calls `work(cursor, size)` on the runs, or parts of runs, that make up `elements`.
   template <class Cursor, class Work>
   void for_each(const void* table, const Cursor& first, Range elements, Work work) const {
