@@ -94,8 +94,10 @@ def test_memory_that_only_a_kernel_of_dpnp_holds_counts_as_shared(queue):
     x = dpnp.broadcast_to(put(HOST[0, 0], queue), (200_000, 4000))
     watched = [MemoryUSMDevice(4, queue=queue)]
     assert len(_launcher.unshared(watched)) == 1
-    dr.var(x)  # Keeps the next kernel waiting.
-    dpnp.ndarray((), "f4", buffer=tensor.usm_ndarray((), "f4", buffer=watched[0])).copy()
+    for _ in range(2):  # The first round builds the kernels.
+        queue.wait()
+        dr.var(x)  # Keeps the next kernel waiting.
+        dpnp.ndarray((), "f4", buffer=tensor.usm_ndarray((), "f4", buffer=watched[0])).copy()
     is_shared = not _launcher.unshared(watched)
     assert is_shared or not SequentialOrderManager[queue].submitted_events
     wait_until(lambda: _launcher.unshared(watched))
