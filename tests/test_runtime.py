@@ -87,6 +87,7 @@ def test_a_dropped_result_is_reused_and_then_freed(queue):
         if address == previous:
             break
     assert address == previous
+    wait_until(lambda: any(shelf.idle for shelf in _memory.pool.shelves.copy().values()))
     wait_until(lambda: not _memory.pool.shelves)
 
 

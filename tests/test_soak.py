@@ -12,11 +12,10 @@ import dpreduce as dr
 from dpreduce import _memory
 
 from .arrays import get, need_memory, put
+from .mix import L1
 from .waiting import wait_until
 
 pytestmark = pytest.mark.soak
-
-L1 = dr.Reduction(np.add, 0, map=abs, commutative=True)
 
 
 def resident_bytes():

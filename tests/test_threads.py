@@ -67,7 +67,7 @@ def mix_with_dpnp(device, count, in_order, rounds):
 
 
 @pytest.mark.parametrize("rounds", ROUNDS)
-@pytest.mark.parametrize(("count", "in_order"), [(1, False), (8, False), (2, True)])
+@pytest.mark.parametrize(("count", "in_order"), [(1, False), (8, False), (2, True), (8, True)])
 def test_eight_threads_with_dpnp_from_the_first_use_on(queue, count, in_order, rounds):
     as_a_user(mix_with_dpnp, queue, count, in_order, rounds)
 
