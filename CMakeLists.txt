@@ -47,6 +47,7 @@ endfunction()
 
 add_kernels(moments all)
 add_kernels(logsumexp all)
+add_kernels(mean all)
 add_kernels(extremes min max minmax argmin argmax)
 add_kernels(sum all)
 add_kernels(prod all)

@@ -121,7 +121,7 @@ void time_moments(sycl::queue& queue, const float* x, double exact) {
               state = Moments::combine(state, Moments::fold(dpreduce::tile_size, tile).state);
             } else {
               const float delta = own[i * lanes] - state.mean.high;
-              state.mean.high += delta / ++state.count;
+              state.mean.high += delta / ++state.count.high;
               state.m2.high += delta * (own[i * lanes] - state.mean.high);
             }
           }

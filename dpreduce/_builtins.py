@@ -1,10 +1,12 @@
 """Which of the kernels in sycl_src/kernels serves each function and dtype."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from ._plans.plan import MOMENTS_FIELDS
 from ._plans.walk import Finish, Kernels
 from ._reduce import Operator
 
@@ -44,6 +46,7 @@ def _operator(
     narrowed = results[0].itemsize if results[0].itemsize < computed.itemsize else 0
     stored = kernels.state_bytes if finish.keeps_states else sum(r.itemsize for r in results)
     finish = finish._replace(narrowed_bytes=narrowed, result_bytes=stored)
+    kernels = kernels._replace(takes_booleans=request.dtype == BOOL)
     return Operator(request.name, kernels, finish, results, 2)
 
 
@@ -66,8 +69,10 @@ def _total(request: Request) -> Operator:
     types = "int64" if dtype == UINT64 else _stored(dtype)
     if (dtype, result) == (FLOAT32, FLOAT64):
         types = "float32_in_float64"
-    compensated = request.name == "sum" and computed.kind in "fc"
-    kernels = Kernels(request.name, types, computed.name, computed.itemsize * (1 + compensated))
+    state_bytes = computed.itemsize
+    if computed.kind in "fc":  # Two parts, and for a product its exponent.
+        state_bytes = 2 * computed.itemsize + INT64.itemsize * (request.name == "prod")
+    kernels = Kernels(request.name, types, computed.name, state_bytes)
     return _operator(request, kernels, computed, (result,))
 
 
@@ -109,8 +114,9 @@ def _floating_kernels(
     return Kernels(operation, types, computed.name, fields * computed.itemsize), computed, result
 
 
-def _statistic(request: Request) -> Operator:
-    kernels, computed, result = _floating_kernels(request, "moments", 6)
+def statistic(request: Request) -> Operator:
+    """For the moments, and for all that can be finished from them, their mean included."""
+    kernels, computed, result = _floating_kernels(request, "moments", len(MOMENTS_FIELDS))
     if request.name == "moments":
         return _operator(
             request,
@@ -126,8 +132,8 @@ def _statistic(request: Request) -> Operator:
     return _operator(request, kernels, computed, (result,), finish)
 
 
-def _logsumexp(request: Request) -> Operator:
-    kernels, computed, result = _floating_kernels(request, "logsumexp", 3)
+def _floating(request: Request, fields: int) -> Operator:
+    kernels, computed, result = _floating_kernels(request, request.name, fields)
     return _operator(request, kernels, computed, (result,))
 
 
@@ -135,6 +141,7 @@ BUILTINS: dict[str, Callable[[Request], Operator]] = {
     **dict.fromkeys(("sum", "prod"), _total),
     **dict.fromkeys(("min", "max", "minmax", "argmin", "argmax"), _extreme),
     **dict.fromkeys(_COUNTS, _count),
-    **dict.fromkeys((*STATISTICS, "moments"), _statistic),
-    "logsumexp": _logsumexp,
+    **dict.fromkeys(("var", "std", "reduce_hypot", "moments"), statistic),
+    "mean": functools.partial(_floating, fields=4),
+    "logsumexp": functools.partial(_floating, fields=3),
 }

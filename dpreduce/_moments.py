@@ -9,18 +9,18 @@ import dpnp
 import numpy as np
 
 from ._arrays import Array, Usm, allocate, as_usm, enter_dpctl, in_class_of
-from ._builtins import BUILTINS, Request, floating_dtype
+from ._builtins import Request, floating_dtype, statistic
 from ._call_cache import cached
 from ._compat import tensor
 from ._plans.axes import dense_strides
+from ._plans.plan import MOMENTS_FIELDS
 from ._plans.reduction import plan_merge
 from ._program import Program
-from ._reduce import Axis, Operator
+from ._reduce import Axis, Operator, checked_axis
 from ._reductions import as_correction, prepare
 
-# The words of a MomentsState. Complex data have two, for the real and the imaginary parts.
-_FIELDS = ("count", "mean_high", "mean_low", "m2_high", "m2_low", "exponent")
 _PICKLE_FORMAT = 1
+_PICKLED_FIELDS = MOMENTS_FIELDS[2:]  # The count is stored once, as an integer.
 
 
 @cached
@@ -32,16 +32,17 @@ def _merger(
     sizes: tuple[int, int, int],
 ) -> tuple[Operator, Program]:
     """`sizes` counts the results, the states of each, and the elements behind each."""
-    operator = BUILTINS[name](Request(name, dtype, True, correction))
+    operator = statistic(Request(name, dtype, True, correction))
     return operator, Program(
         queue, functools.partial(plan_merge, operator.kernels, operator.finish, *sizes)
     )
 
 
 def _allocate_states(shape: tuple[int, ...], operator: Operator, beside: Usm) -> Usm:
+    """Complex data have two states for each result: the real parts', and the imaginary parts'."""
     real = np.finfo(operator.result_dtypes[0]).dtype
-    parts = operator.kernels.state_bytes // (len(_FIELDS) * real.itemsize)
-    return allocate((*shape, parts, len(_FIELDS)), real, beside)
+    parts = operator.kernels.state_bytes // (len(MOMENTS_FIELDS) * real.itemsize)
+    return allocate((*shape, parts, len(MOMENTS_FIELDS)), real, beside)
 
 
 class Moments:
@@ -83,7 +84,6 @@ class Moments:
         for side, moments in enumerate(sorted((self, other), key=lambda m: -m.count)):
             states = as_usm(moments._states, "other")
             pairs[..., side, :, :] = tensor.asarray(states, sycl_queue=own.sycl_queue)
-            pairs[..., side, :, 0] = float(moments.count)  # The states' own would drift in float32.
         merged = allocate(own.shape, own.dtype, own)
         count = self.count + other.count
         if merged.size:
@@ -113,9 +113,8 @@ class Moments:
         """Plain bytes and numbers, so that a pickle outlasts changes to kernels and to NumPy."""
         usm = as_usm(self._states, "self")
         words = tensor.asnumpy(usm)
-        fields = dict(zip(_FIELDS, np.moveaxis(words, -1, 0), strict=True))
+        fields = dict(zip(MOMENTS_FIELDS, np.moveaxis(words, -1, 0), strict=True))
         fields["exponent"] = fields["exponent"].view(f"i{words.itemsize}")
-        del fields["count"]
         return {
             "format": _PICKLE_FORMAT,
             "count": self.count,
@@ -123,7 +122,7 @@ class Moments:
             "shape": self._shape,
             "as_dpnp": isinstance(self._states, dpnp.ndarray),
             "usm_type": usm.usm_type,
-            **{name: field.tobytes() for name, field in fields.items()},
+            **{name: fields[name].tobytes() for name in _PICKLED_FIELDS},
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
@@ -133,8 +132,10 @@ class Moments:
         self._count, self._dtype = stored["count"], np.dtype(stored["dtype"])
         real = np.promote_types(np.finfo(self._dtype).dtype, np.float32)
         shape = (*stored["shape"], 2 if self._dtype.kind == "c" else 1)
-        fields = [np.frombuffer(stored[name], real).reshape(shape) for name in _FIELDS[1:]]
-        words = np.stack([np.full(shape, self._count, real), *fields], axis=-1)
+        fields = [np.frombuffer(stored[name], real).reshape(shape) for name in _PICKLED_FIELDS]
+        high = int(real.type(self._count))
+        counts = [np.full(shape, part, real) for part in (high, self._count - high)]
+        words = np.stack([*counts, *fields], axis=-1)
         enter_dpctl()
         library = dpnp if stored["as_dpnp"] else tensor
         self._states = library.asarray(words, dtype=real, usm_type=stored["usm_type"])
@@ -146,7 +147,7 @@ def _launch(program: Program, states: Usm, result: Usm) -> None:
 
 def moments(x: Array, axis: Axis = None, *, keepdims: bool = False) -> Moments:
     """The count, mean and variance along `axis`, from one pass over x."""
-    usm = as_usm(x, "x")
+    usm, axis = as_usm(x, "x"), checked_axis(axis)
     call = prepare(
         "moments", usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, None
     )

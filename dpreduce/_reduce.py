@@ -58,13 +58,21 @@ def make_tuple(kind: type, fields: Sequence[Any]) -> Any:
     return kind(*fields) if hasattr(kind, "_fields") else tuple(fields)
 
 
-def reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
+def checked_axis(axis: Axis) -> Axis:
+    """Call this before looking a call up: to a cache, (1,), (1.0,) and (True,) are the same."""
+    if axis is None or type(axis) is int:
+        return axis
+    axes = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
+    for one in axes:
+        if type(one) is not int and (type(one) is bool or not isinstance(one, numbers.Integral)):
+            raise TypeError(f"axis must be None, an integer or a tuple of integers, not {axis!r}")
+    return axes
+
+
+def _reduced_axes(axis: Axis, dimensions: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(dimensions))
-    axes = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
-    if any(isinstance(a, bool) or not isinstance(a, numbers.Integral) for a in axes):
-        raise TypeError(f"axis must be None, an integer or a tuple of integers, not {axis!r}")
-    return tuple(sorted(normalize_axis_tuple(axes, dimensions, "axis")))
+    return tuple(sorted(normalize_axis_tuple(axis, dimensions, "axis")))
 
 
 def _common_shape(shapes: list[Shape]) -> Shape:
@@ -94,7 +102,7 @@ class Call:
         keepdims: bool,
     ) -> None:
         shape = _common_shape([view.shape for view in inputs])
-        axes = reduced_axes(axis, len(shape))
+        axes = _reduced_axes(axis, len(shape))
         self.count = math.prod(shape[i] for i in axes)
         if operator.needs_elements and self.count == 0:
             raise ValueError(
@@ -182,13 +190,17 @@ class Call:
         return None
 
 
+def copy_operator(itemsize: int) -> Operator:
+    kernels = Kernels("copy", f"{8 * itemsize}bit", "", itemsize)
+    return Operator("copy", kernels, Finish(result_bytes=itemsize), (np.dtype(f"V{itemsize}"),), 1)
+
+
 @cached
 def _prepare_copy(queue: dpctl.SyclQueue, asked: Copy, alignment: int) -> tuple[Call, Shape]:
     """The call, and the strides of its output."""
     shape, source_strides, target_strides, size = widen(asked, alignment)
-    source = View(shape, source_strides, np.dtype(f"V{size}"))
-    kernels = Kernels("copy", f"{8 * size}bit", "", size)
-    operator = Operator("copy", kernels, Finish(result_bytes=size), (source.dtype,), 1)
+    operator = copy_operator(size)
+    source = View(shape, source_strides, *operator.result_dtypes)
     return Call(operator, queue, [source], (), False), target_strides
 
 

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _device
-from ._arrays import Array, Shape, as_usm, in_class_of
+from ._arrays import Array, Shape, Usm, allocate, as_usm, in_class_of
 from ._builtins import BOOL, BUILTINS, Request, totals_directly
 from ._call_cache import cached
-from ._compat import tensor
-from ._reduce import Axis, Call, View
+from ._plans.axes import dense_strides, outermost_first
+from ._reduce import Axis, Call, View, checked_axis
 
 
 @cached
@@ -43,9 +43,17 @@ def _reduce(
     out: Array | None,
     option: np.dtype | float | None = None,
 ) -> Array:
-    usm = as_usm(x, "x")
+    usm, axis = as_usm(x, "x"), checked_axis(axis)
     call = prepare(name, usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, option)
     return call.results((usm,), x, out)
+
+
+def _cast(usm: Usm, dtype: np.dtype) -> Usm:
+    """A dense copy, with its axes in the same order in memory."""
+    order = sorted(range(usm.ndim), key=lambda axis: outermost_first(usm.strides[axis]))
+    cast = allocate(usm.shape, dtype, usm, dense_strides(usm.shape, order))
+    cast[...] = usm
+    return cast
 
 
 def _total(
@@ -61,7 +69,7 @@ def _total(
     if dtype == BOOL:
         return _reduce("any" if name == "sum" else "all", x, axis, keepdims, out)
     if not totals_directly(usm.dtype, dtype):
-        x = in_class_of(x, tensor.astype(usm, dtype))
+        x = in_class_of(x, _cast(usm, dtype))
     return _reduce(name, x, axis, keepdims, out, dtype)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _device
 from .._arrays import Array, as_usm, as_usm_beside
 from .._call_cache import cached
-from .._reduce import Axis, Call, Operator, View
+from .._reduce import Axis, Call, Operator, View, checked_axis
 from . import python_operator
 from .build import build_operator
 from .python_operator import PythonOperator
@@ -89,7 +89,8 @@ class Reduction:
         for array in arrays[1:]:
             inputs.append(usm := as_usm_beside(array, f"array {len(inputs)}", queue))
             views += (usm.shape, usm.strides, usm.dtype)
-        return _prepare(self, queue, axis, keepdims, *views).results(inputs, arrays[0], out)
+        call = _prepare(self, queue, checked_axis(axis), keepdims, *views)
+        return call.results(inputs, arrays[0], out)
 
     def __repr__(self) -> str:
         return f"<dpreduce.Reduction {self._name}>"

@@ -48,7 +48,7 @@ def choose_stages(whole: Walk, device: Device) -> Stages:
         return plain
     most_states = affordable_pieces(whole.input_bytes, whole.kernels.state_bytes)
     least_count = max(ceil_div(whole.elements, most_states), tuning.least_undeferred)
-    if whole.count > MOST_COUNTED * LANES:  # The merge's counts round: it must take few steps.
+    if whole.count > MOST_COUNTED * LANES:  # Such counts round, so the merge must take few steps.
         least_count = max(least_count, whole.count // tuning.most_deferred)
     axes = _short_inner_axes if whole.kernels.commutative else _axes_down_to_innermost
     if not (deferred := axes(whole, least_count, tuning)):

@@ -7,7 +7,17 @@ import numpy as np
 
 from .._device import LANES, Device
 from .columns import PanelGrid, most_slots, panel_width, plan_panels
-from .plan import Access, Arguments, Divisor, HostReal, ItemLoads, Plan, ceil_div, cut
+from .plan import (
+    MOMENTS_FIELDS,
+    Access,
+    Arguments,
+    Divisor,
+    HostReal,
+    ItemLoads,
+    Plan,
+    ceil_div,
+    cut,
+)
 from .rows import RowGrid, one_item_each, plan_rows
 from .split import affordable_pieces
 
@@ -43,7 +53,7 @@ class Problem(NamedTuple):
     @property
     def state_bytes(self) -> int:
         """Of a MomentsState."""
-        return 6 * max(self.dtype.itemsize, 4)
+        return len(MOMENTS_FIELDS) * max(self.dtype.itemsize, 4)
 
     @property
     def input_bytes(self) -> int:

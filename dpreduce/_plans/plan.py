@@ -12,6 +12,9 @@ from .._tuning import Tuning
 
 Arguments: TypeAlias = "int | tuple[Arguments, ...]"
 
+# The words of a MomentsState.
+MOMENTS_FIELDS = ("count", "count_low", "mean_high", "mean_low", "m2_high", "m2_low", "exponent")
+
 
 class ItemLoads(enum.IntEnum):
     GATHERED = 0
@@ -37,6 +40,7 @@ class Access(NamedTuple):
     half_arrays: int = 0
     grouped_columns: bool = False
     consecutive_positions: bool = False
+    bytes_are_booleans: bool = False
 
 
 class Launch(NamedTuple):

@@ -101,6 +101,7 @@ class _Planner:
             single_run=single_run,
             is_split=states > whole.results,
             consecutive_positions=walk.has_consecutive_positions,
+            bytes_are_booleans=self.kernels.takes_booleans,
         )
         scratch_bytes = pieces * self.piece_bytes
         alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)

@@ -5,7 +5,7 @@ import sys
 from .._device import LANES, Device
 from .plan import ceil_div
 
-# An item counts its elements in its working type, which for float32 is exact up to 2^24.
+# A user's operator may count its elements in float32, which is exact up to 2^24.
 MOST_COUNTED = 1 << 24
 MOST_PER_ITEM = MOST_COUNTED // 4
 

@@ -22,6 +22,8 @@ class Kernels(NamedTuple):
     state_bytes: int
     commutative: bool = True
     indexed: bool = False
+    takes_booleans: bool = False
+    """Whether kernels that were built for bytes are to read them as booleans."""
 
     def name(self, pattern: str) -> str:
         types = self.merge_types if pattern == "merge" else self.types

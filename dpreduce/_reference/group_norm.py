@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 
-_ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
+ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
     None: lambda y: y,
     "relu": lambda y: np.maximum(y, 0),
     "silu": lambda y: y * (1 + np.tanh(y / 2)) / 2,
@@ -36,7 +36,7 @@ def group_norm_error(
     if weight is not None:
         scaled *= weight[:, None]
     shift = 0.0 if bias is None else bias.astype(np.float64)[:, None]
-    expected = _ACTIVATIONS[activation](scaled + shift)
+    expected = ACTIVATIONS[activation](scaled + shift)
 
     allowed = (1e-12 if x.dtype == np.float64 else 1e-5) * (1 + np.abs(scaled) + np.abs(shift))
     if x.dtype == np.float16:

@@ -63,10 +63,10 @@ def _arg(function: Callable[..., Host], x: Host, axes: Shape, keepdims: bool) ->
 
 
 def _logsumexp(x: Host, **where: Any) -> Any:
+    """The greatest elements are counted apart, so that log1p keeps the digits of the others."""
     top = np.max(x, where["axis"], keepdims=True, initial=-np.inf)
-    top = np.where(np.isfinite(top), top, 0)
-    total = np.sum(np.exp(x - top), **where)
-    return np.log(total) + top.reshape(np.shape(total))
+    others = np.sum(np.where(x == top, 0, np.exp(x - top)), **where)
+    return top.reshape(np.shape(others)) + np.log1p(np.sum(x == top, **where) - 1 + others)
 
 
 def expected(
@@ -94,10 +94,11 @@ def expected(
         result, allowed = function(wide, **where), unit * function(np.abs(wide), **where)
     elif name == "prod":
         result = np.prod(wide, **where)
-        allowed = unit * np.abs(result) * np.sqrt(x.size)
+        allowed = unit * np.abs(result)
     elif name == "logsumexp":
         result = _logsumexp(wide, **where)
-        allowed = unit * (1 + np.abs(result))
+        greatest = np.max(wide, initial=-np.inf, **where)
+        allowed = unit * (np.minimum(3 * np.abs(greatest), 1) + np.abs(result))
     elif name == "reduce_hypot":
         result = np.sqrt(np.sum(wide**2, **where))
         allowed = unit * result

@@ -1,4 +1,4 @@
-// Behind mean, var, std, moments and reduce_hypot.
+// Behind var, std, moments and reduce_hypot.
 #include <dpreduce/operators/statistics.hpp>
 
 #include "table.hpp"

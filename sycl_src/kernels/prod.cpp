@@ -2,10 +2,10 @@
 
 #include "table.hpp"
 
-#define NARROW(dtype) SHARING_MERGE(prod, dtype, Product<dtype>)
+#define NARROW(dtype) SHARING_MERGE(prod, dtype, IntegerProduct<dtype>)
 
 NARROW_INTEGERS(NARROW)
-KERNELS(prod, int64, Product<int64>)
+KERNELS(prod, int64, IntegerProduct<int64>)
 SHARING_MERGE(prod, float16, Product<float16>)
 KERNELS(prod, float32, Product<float32>)
 SHARING_MERGE(prod, float32_in_float64, Product<float32, float64>)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <sycl/sycl.hpp>
 
 namespace dpreduce {
@@ -67,15 +68,19 @@ float polynomial(float x, float coefficient, Higher... higher) {
   }
 }
 
-/// 2^x for x < 127, within 2e-7 relative; zero where the result is not normal. NaN stays NaN.
-inline float quick_exp2(float x) {
-  x = x < -127 ? -127 : x;
+/// The least argument of quick_exp, for which it gives zero.
+inline constexpr float least_quick_exp = -88;
+
+/// e^x for |x| <= 88, within 2e-7 relative; zero below 8e-39. NaN stays NaN.
+inline float quick_exp(float x) {
+  constexpr float log2e_high = std::numbers::log2e_v<float>, log2e_low = 1.92596303e-8f;
   // Adding this leaves the nearest integer in the low bits, with the exponent's bias already on it.
   constexpr float rounder = 0x1.8p23f + 127;
-  const float rounded = x + rounder;
+  const float rounded = sycl::fma(x, log2e_high, rounder);
+  const float fraction = sycl::fma(x, log2e_low, sycl::fma(x, log2e_high, rounder - rounded));
   const float scale = sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(rounded) << 23);
-  return scale * polynomial(x - (rounded - rounder), 1, 0.693146978f, 0.24022242f, 0.0555073377f,
-                            0.00967151754f, 0.00132647352f);
+  return scale * polynomial(fraction, 1, 0.693146978f, 0.24022242f, 0.0555073377f, 0.00967151754f,
+                            0.00132647352f);
 }
 
 template <class Real>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/operator.hpp>
+#include <dpreduce/storage.hpp>
 #include <tuple>
 #include <utility>
 
@@ -28,7 +29,7 @@ struct Counter {
 };
 
 template <class T>
-using Address = std::conditional_t<std::is_same_v<T, Position>, Counter, const T*>;
+using Address = std::conditional_t<std::is_same_v<T, Position>, Counter, const Stored<T>*>;
 
 template <class Input>
 struct Cursor;
@@ -73,6 +74,12 @@ struct Cursor<Inputs<T...>> {
     return [&]<int... i>(std::integer_sequence<int, i...>) {
       return use(each(std::get<i>(addresses), i)...);
     }(std::make_integer_sequence<int, count>());
+  }
+
+  /// Calls `use` on what `load(address, number)` brings of each input: an element, or a tile.
+  template <class Load, class Use>
+  auto read(Load load, Use use) const {
+    return visit(load, [&](const auto&... stored) { return use(decoded<T>(stored)...); });
   }
 
   /// Calls `each(address, number)` on the inputs that are in memory.

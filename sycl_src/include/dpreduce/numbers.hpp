@@ -34,21 +34,6 @@ inline constexpr bool is_complex<Complex<Real>> = true;
 template <class T>
 using Working = std::conditional_t<std::is_same_v<T, sycl::half>, float, T>;
 
-/// A number with twice the usual precision: high + low, where low is near high's last place.
-template <class Real>
-struct TwoPart {
-  Real high;
-  Real low;
-
-  /// Keeps what rounding loses of a term smaller than `high`. Of a larger term, it loses no more
-  /// than the term's own last place.
-  TwoPart plus(Real term) const {
-    const Real step = low + term;
-    const Real sum = high + step;
-    return {sum, step - (sum - high)};
-  }
-};
-
 /// A real number from the host, in both widths, so that a float32 kernel never touches a double.
 struct HostReal {
   std::int64_t float32_bits;

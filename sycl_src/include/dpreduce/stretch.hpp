@@ -40,7 +40,7 @@ struct Stretch {
     State state = progress.state;
 #pragma nounroll
     for (int k = 0; k < (progress.declined ? own : 0); ++k) {
-      const State element = own_start().advanced(step, k).visit(
+      const State element = own_start().advanced(step, k).read(
           [](auto address, int) { return address[0]; }, [](auto... x) { return Op::load(x...); });
       state = k == 0 ? element : Op::combine(state, element);
     }
@@ -57,7 +57,7 @@ struct Stretch {
     constexpr int bytes = CursorOf<Op>::register_bytes;
     if (!Op::commutative && sizeof(State) > 16) return 2;
     if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
-    return bytes <= 8 && sizeof(State) <= 24 ? 4 : 2;
+    return bytes <= 8 && sizeof(State) <= 28 ? 4 : 2;
   }();
   static constexpr int small_ragged_tile = std::min(small_tile, tile_size / 2);
 
@@ -112,8 +112,8 @@ struct Stretch {
 #pragma nounroll
     while (loadable && progress.done + N <= least) {
       at.advanced(step, progress.done)
-          .visit([&](auto address, int i) { return source(address, i).template whole<N>(); },
-                 [&](const auto&... tiles) { progress.template add<true>(N, tiles...); });
+          .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
+                [&](const auto&... tiles) { progress.template add<true>(N, tiles...); });
     }
   }
 
@@ -125,7 +125,7 @@ struct Stretch {
       const auto load = [&](auto address, int i) {
         return source(address, i).template ragged<N>(count, depth);
       };
-      at.advanced(step, progress.done).visit(load, [&](const auto&... tiles) {
+      at.advanced(step, progress.done).read(load, [&](const auto&... tiles) {
         progress.template add<false>(count, tiles...);
       });
     }

@@ -101,6 +101,9 @@ inline bool grouped_columns() { return detail::read_switch<18, false>(); }
 /// of a tile, which otherwise take longer than the loads.
 inline bool consecutive_positions() { return detail::read_switch<19, false>(); }
 
+/// Whether the arrays of a uint8 kernel hold booleans.
+inline bool bytes_are_booleans() { return detail::read_switch<20, false>(); }
+
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {
   if (lone_sub_group()) {

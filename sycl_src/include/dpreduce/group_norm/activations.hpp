@@ -20,26 +20,44 @@ struct Relu {
   }
 };
 
+namespace detail {
+
+/// |x|, limited to where an activation's tail is zero, so that no infinity meets that zero.
+template <class Real>
+Real distance_up_to(Real x, Real limit) {
+  return sycl::fabs(x) < limit ? sycl::fabs(x) : limit;
+}
+
+}  // namespace detail
+
+/// x * sigmoid(x), as max(x, 0) - |x| * sigmoid(-|x|).
 struct Silu {
-  static double apply(double x) { return x / (1 + sycl::exp(-x)); }
+  static double apply(double x) {
+    const double distance = detail::distance_up_to(x, 750.0);
+    return Relu::apply(x) - distance / (1 + sycl::exp(distance));
+  }
 
   static float apply(float x) {
-    const float decay = quick_exp2(sycl::fabs(x) * -std::numbers::log2e_v<float>);
-    return x * quick_divide(x < 0 ? decay : 1, 1 + decay);
+    const float distance = detail::distance_up_to(x, -least_quick_exp);
+    const float decay = quick_exp(-distance);
+    return sycl::fma(-distance, quick_divide(decay, 1 + decay), Relu::apply(x));
   }
 };
 
-/// x * P(Z <= x), for a standard normal Z.
+/// x * P(Z <= x) for a standard normal Z, as max(x, 0) - |x| * P(Z > |x|).
 struct Gelu {
-  static double apply(double x) { return 0.5 * x * (1 + sycl::erf(x / std::numbers::sqrt2)); }
+  static double apply(double x) {
+    const double distance = detail::distance_up_to(x, 40.0);
+    return Relu::apply(x) - distance * (1 - sycl::erf(distance / std::numbers::sqrt2)) / 2;
+  }
 
-  /// As max(x, 0) - |x| * P(Z > |x|), with a minimax polynomial for the log2 of that tail. It is
-  /// within 6e-7 of the erf form, and has no branches or calls.
+  /// With a minimax polynomial for the log of the tail. It is within 6e-7 of the erf form, and has
+  /// no branches or calls.
   static float apply(float x) {
-    const float distance = sycl::fabs(x) < 16 ? sycl::fabs(x) : 16;  // The tail is zero by then.
-    const float log2_tail = polynomial(distance, -1, -1.15102275f, -0.459531756f, -0.0522095022f,
-                                       0.00722390533f, -0.000491615002f);
-    return sycl::fma(-distance, quick_exp2(log2_tail), Relu::apply(x));
+    const float distance = detail::distance_up_to(x, 11.5f);  // Gives least_quick_exp.
+    const float log_tail = polynomial(distance, -0.693147181f, -0.797828174f, -0.318523141f,
+                                      -0.0361888692f, 0.00500722961f, -0.000340761553f);
+    return sycl::fma(-distance, quick_exp(log_tail), Relu::apply(x));
   }
 };
 

@@ -35,37 +35,44 @@ template <class Real>
 class Normaliser {
  public:
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
-      : mean_(moments.unscaled_mean()),
-        centre_(moments.mean),
-        exponent_(moments.flags() ? 0 : moments.exponent) {
+      : mean_(moments.unscaled_mean()) {
     // Add variance and eps at the scale of the larger, where neither can overflow.
-    const Real variance = quick_divide(moments.m2.high, moments.count);
-    const int eps_exponent = eps.half_exponent;
-    const int common = variance == 0 ? eps_exponent : std::max(exponent_, eps_exponent);
-    const Real total = times_power_of_two(variance, 2 * (exponent_ - common)) +
+    const int exponent = moments.flags() ? 0 : moments.exponent, eps_exponent = eps.half_exponent;
+    const Real variance = quick_divide(moments.m2.high, moments.count.high);
+    const bool is_constant = variance == 0;
+    const int common = is_constant ? eps_exponent : std::max(exponent, eps_exponent);
+    const Real total = times_power_of_two(variance, 2 * (exponent - common)) +
                        times_power_of_two(eps.factor.as<Real>(), 2 * (eps_exponent - common));
-    inverse_root_ = quick_rsqrt(total);
-    root_exponent_ = common;
-    // With no variance every deviation is zero, and must not meet a gain that overflowed.
-    gain_ = times_power_of_two(inverse_root_, std::min(exponent_ - common, 0));
+    const Real inverse_root = quick_rsqrt(total);
+    rstd_ = times_power_of_two(inverse_root, -common);
+
+    // The scale takes rstd's power of two, which leaves a gain below 1 that no weight overflows.
+    // Constant data get no gain, as rstd may be infinite, and the scale that overflows nothing.
+    constexpr int limit = exponent_limit<Real>;
+    const int shift =
+        is_constant ? -limit : std::clamp(exponent_of(inverse_root) + 1 - common, -limit, limit);
+    scale_ = power_of_two<Real>(shift);
+    centre_ = {times_power_of_two(moments.mean.high, exponent + shift),
+               times_power_of_two(moments.mean.low, exponent + shift)};
+    gain_ = is_constant ? 0 : times_power_of_two(inverse_root, -common - shift);
   }
 
   Real mean() const { return mean_; }
-  Real rstd() const { return times_power_of_two(inverse_root_, -root_exponent_); }
+  Real rstd() const { return rstd_; }
 
   ChannelMap<Real> for_channel(const Affine<Real>& affine) const {
     const Real gain = gain_ * affine.weight;
-    return {power_of_two<Real>(-exponent_), centre_.high, gain,
-            sycl::fma(-centre_.low, gain, affine.bias)};
+    // An infinite weight makes each result infinite by itself; in the offset it would make NaN.
+    const Real offset = sycl::fma(-centre_.low, is_finite(gain) ? gain : 0, affine.bias);
+    return {scale_, centre_.high, gain, offset};
   }
 
  private:
   Real mean_;
+  Real rstd_;
+  Real scale_;
   TwoPart<Real> centre_;
-  int exponent_;
   Real gain_;
-  Real inverse_root_;
-  int root_exponent_;
 };
 
 }  // namespace dpreduce::group_norm

@@ -20,7 +20,12 @@ struct Componentwise {
   static State combine(State a, State b) {
     return {Op::combine(a.re, b.re), Op::combine(a.im, b.im)};
   }
-  static Complex<Real> finish(State state) { return {Op::finish(state.re), Op::finish(state.im)}; }
+
+  template <class... Options>
+    requires requires(Op::State part, Options... options) { Op::finish(part, options...); }
+  static Complex<Real> finish(State state, const Options&... options) {
+    return {Op::finish(state.re, options...), Op::finish(state.im, options...)};
+  }
 
   template <int N>
   static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {

@@ -1,4 +1,5 @@
 // The least and the greatest element, and where they are. NaN wins, and then the first position.
+// Between zeros, -0 is the least and +0 the greatest; for positions they are equal.
 #pragma once
 
 #include <dpreduce/numbers.hpp>
@@ -30,21 +31,50 @@ struct Extreme {
     }
   }
   static State load(T x) { return x; }
-  static State combine(State a, State b) { return select(beats(b, a) | (b != b), b, a); }
   static State finish(State extreme) { return extreme; }
 
-  /// One plain minimum or maximum for each element, and one test for NaN for every two.
-  template <int N>
-    requires std::is_floating_point_v<State>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    const auto element = [&](int k) { return k < count ? State(tile[k]) : identity(); };
-    const auto unordered = [&](int k) {
-      return __builtin_isunordered(element(k), element(k + N / 2)) != 0;
-    };
-    const State best = fold_tree<N>(element, [](State a, State b) { return beats(a, b) ? a : b; });
-    const bool has_nan = fold_tree<N / 2>(unordered, [](bool a, bool b) { return bool(a | b); });
-    return {has_nan ? std::numeric_limits<State>::quiet_NaN() : best};
+  static State combine(State a, State b) {
+    const State best = select(beats(b, a) | (b != b), b, a);
+    return std::is_integral_v<T> ? best : select(a == b, join_signs(a, b), best);
   }
+
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+    if constexpr (std::is_floating_point_v<State>) {
+      const auto element = [&](int k) { return k < count ? State(tile[k]) : identity(); };
+      return {sycl::copysign(find(count, tile), fold_tree<N>(element, join_signs))};
+    } else {
+      return {find(count, tile)};
+    }
+  }
+
+  /// The extreme of a tile, but for the sign of a real zero. It takes one plain minimum or maximum
+  /// for each element, and one test for NaN for every two.
+  template <int N>
+  static State find(int count, const Tile<T, N>& tile) {
+    const auto element = [&](int k) { return select(k < count, State(tile[k]), identity()); };
+    if constexpr (std::is_floating_point_v<State>) {
+      const auto unordered = [&](int k) {
+        return __builtin_isunordered(element(k), element(k + N / 2)) != 0;
+      };
+      const auto better = [](State a, State b) { return beats(a, b) ? a : b; };
+      const bool has_nan = fold_tree<N / 2>(unordered, [](bool a, bool b) { return bool(a | b); });
+      return has_nan ? std::numeric_limits<State>::quiet_NaN() : fold_tree<N>(element, better);
+    } else {
+      return fold_tree<N>(element, combiner<Extreme>);
+    }
+  }
+
+ private:
+  /// The least has its sign bit set if any element has, and the greatest only if all have.
+  static constexpr auto join_signs = [](State a, State b) {
+    Words<State> words = to_words(a);
+    const Words<State> others = to_words(b);
+    unrolled<word_count<State>>([&](int i) {
+      words[i] = Which == End::least ? words[i] | others[i] : words[i] & others[i];
+    });
+    return from_words<State>(words);
+  };
 };
 
 template <class T>
@@ -68,7 +98,7 @@ struct BothExtremes {
 
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    return {{fold_tile<Least>(count, tile).state, fold_tile<Greatest>(count, tile).state}};
+    return {{Least::fold(count, tile).state, Greatest::fold(count, tile).state}};
   }
 };
 
@@ -95,13 +125,15 @@ struct PlaceOfExtreme {
   /// Finds the value first, so that only one 64-bit position is ever worked out. Positions rise.
   template <int N>
   static Attempt<State> fold(int count, const Tile<Index, N>& positions, const Tile<T, N>& tile) {
-    const Working<T> best = fold_tile<Value>(count, tile).state;
+    const Working<T> best = Value::find(count, tile);
     // If a zero that fills the tile equals the best, so does an element before it.
     int first = N - 1;
-    unrolled<N - 1>(
-        [&](int i) { first = Working<T>(tile[N - 2 - i]) == best ? N - 2 - i : first; });
+    unrolled<N - 1>([&](int i) {
+      const Working<T> x = tile[N - 2 - i];
+      first = select((x == best) | (x != x), N - 2 - i, first);
+    });
     const Index position = positions[0] + first * (positions[1] - positions[0]);
-    return {{best, count > 0 ? position : identity().position}, best != best};
+    return {{best, count > 0 ? position : identity().position}};
   }
 
  private:

@@ -1,58 +1,87 @@
-// log(sum(exp(x))), with no exponential that can overflow.
+// log(sum(exp(x))), with no exponential that can overflow, and no loss of small terms beside a 1.
 #pragma once
 
-#include <dpreduce/arithmetic.hpp>
 #include <dpreduce/numbers.hpp>
 #include <dpreduce/operator.hpp>
+#include <dpreduce/two_part.hpp>
 #include <functional>
 #include <numbers>
 
 namespace dpreduce {
 
+/// Stands for exp(reference) * (1 + rest). The reference is one of the elements, and the 1 is its
+/// term. With no element above -inf, the reference is the lowest finite number and `rest` is -1.
+template <class Real>
+struct LogSumExpState {
+  Real reference;
+  TwoPart<Real> rest;
+};
+
 template <class T, class Real = Working<T>>
 struct LogSumExp {
   using Input = Inputs<T>;
-  /// Stands for exp(reference) * sum. The reference is near the greatest element, and never -inf.
-  struct State {
-    Real reference;
-    TwoPart<Real> sum;
-  };
+  using State = LogSumExpState<Real>;
   static constexpr bool commutative = true;
 
-  static State identity() { return {lowest, {}}; }
+  static State identity() { return {lowest, {-1, 0}}; }
 
   static State load(T element) {
     const Real x = element;
-    return {x > lowest ? x : lowest, {x >= lowest ? 1 : x != x ? x : 0, 0}};
+    return select(x == -infinity, identity(), State{x, {x != x ? x : 0, 0}});
   }
 
+  /// A knock-out finds the greatest element, and its losers are exactly the other elements.
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    const auto greater = [](Real a, Real b) { return a > b ? a : b; };
-    const auto element = [&](int k) { return k < count ? Real(tile[k]) : -infinity; };
-    const Real greatest = greater(fold_tree<N>(element, greater), lowest);
-    const Real sum = fold_tree<N>([&](int k) { return exp(element(k) - greatest); }, std::plus());
-    return {{greatest, {sum, 0}}, greatest == infinity};
+    Tile<Real, N - 1> losers;
+    int matches = 0;
+    const Real winner = fold_tree<N>([&](int k) { return k < count ? Real(tile[k]) : -infinity; },
+                                     [&](Real a, Real b) {
+                                       losers[matches++] = b < a ? b : a;
+                                       return a > b ? a : b;
+                                     });
+    const bool is_empty = winner < lowest;
+    const Real reference = is_empty ? lowest : winner;
+    const Real rest =
+        fold_tree<N - 1>([&](int k) { return exp(losers[k] - reference); }, std::plus());
+    return {{reference, {rest - is_empty, 0}}, winner == infinity};
   }
 
+  /// Rescaling a sum adds to its error, so the reference moves up only when the newcomer outweighs
+  /// the whole sum so far, or when staying would risk overflow.
   static State combine(State a, State b) {
-    const Real gap = a.reference == b.reference ? 0 : b.reference - a.reference;
-    // Rescaling a long sum at every small rise of the maximum would pile up rounding errors.
-    const bool move = gap > 1;
-    const Real factor = exp(move ? -gap : gap);
-    const State kept = select(move, b, a);
-    return {kept.reference, kept.sum.plus((move ? a.sum.high : b.sum.high) * factor)};
+    const auto exact_gap = TwoPart<Real>::sum_of(b.reference, -a.reference);
+    const Real gap = a.reference == b.reference ? 0 : exact_gap.high;
+    const Real gap_low = is_finite(exact_gap.low) ? exact_gap.low : 0;
+    const Real log_of_a = exponent_of(1 + a.rest.high) * std::numbers::ln2_v<Real>;
+    const bool moves = gap > std::min(1 + log_of_a, widest_gap);
+
+    const Real rough = exp(moves ? -gap : gap);
+    const Real factor = sycl::fma(rough, moves ? -gap_low : gap_low, rough);
+    const State kept = select(moves, b, a);
+    return {kept.reference, kept.rest.plus((1 + (moves ? a.rest.high : b.rest.high)) * factor)};
   }
 
-  static Real finish(State state) { return state.reference + sycl::log(state.sum.high); }
+  /// The log of a large sum may all but cancel the reference. So its whole powers of two go to the
+  /// reference first, with a single rounding, and only a factor near 1 goes through log1p.
+  static Real finish(State state) {
+    const int twos = std::max(exponent_of((1 + state.rest.high) * Real(1.375f)), 0);
+    const Real shrink = power_of_two<Real>(-twos);
+    const Real small = sycl::log1p(sycl::fma(state.rest.high, shrink, shrink - 1));
+    return sycl::fma(Real(twos), ln2.high, state.reference) + sycl::fma(Real(twos), ln2.low, small);
+  }
 
  private:
+  static constexpr bool is_float = std::is_same_v<Real, float>;
   static constexpr Real lowest = std::numeric_limits<Real>::lowest();
   static constexpr Real infinity = std::numeric_limits<Real>::infinity();
+  static constexpr Real widest_gap = 20;
+  static constexpr TwoPart<Real> ln2{std::numbers::ln2_v<Real>,
+                                     Real(is_float ? -1.9046543e-9 : 2.3190468138462996e-17)};
 
   static Real exp(Real x) {
-    if constexpr (std::is_same_v<Real, float>) {
-      return quick_exp2(x * std::numbers::log2e_v<float>);
+    if constexpr (is_float) {
+      return quick_exp(x < least_quick_exp ? least_quick_exp : x);
     } else {
       return sycl::exp(x);
     }

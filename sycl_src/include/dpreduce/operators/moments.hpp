@@ -1,24 +1,24 @@
 // Count, mean and sum of squared deviations, accurate at any length, mean and magnitude.
 #pragma once
 
-#include <dpreduce/arithmetic.hpp>
 #include <dpreduce/numbers.hpp>
 #include <dpreduce/operator.hpp>
+#include <dpreduce/two_part.hpp>
 #include <functional>
 
 namespace dpreduce {
 
 /// The moments of data / 2^exponent.
 ///
-/// The exponent is zero unless squares of the data would overflow or underflow. Where the data are
-/// not all finite, the moments are NaN, and the exponent's place is taken by flags that say why.
+/// The exponent keeps squares from overflowing or underflowing. Where the data are not all finite,
+/// the moments are not either, and the exponent's place is taken by flags that say why.
 template <class Real>
 struct MomentsState {
   static constexpr int plus_infinity = 1 << 12;
   static constexpr int minus_infinity = 1 << 13;
   static constexpr int not_a_number = 1 << 14;
 
-  Real count;
+  TwoPart<Real> count;
   TwoPart<Real> mean;
   TwoPart<Real> m2;
   Bits<Real> exponent;
@@ -36,15 +36,16 @@ struct MomentsState {
 
   /// Moves the exponent up towards `target`, as far as one multiplication reaches.
   void approach(int target) {
-    const int step = std::min<int>(target - exponent, exponent_limit<Real>);
-    const Real factor = power_of_two<Real>(-step);
-    mean = {mean.high * factor, mean.low * factor};
-    m2 = {m2.high * factor * factor, m2.low * factor * factor};
-    exponent += step;
+    const int rise = std::min<int>(target - exponent, exponent_limit<Real>);
+    const Real factor = power_of_two<Real>(-rise);
+    mean = mean.scaled(factor);
+    m2 = m2.scaled(factor).scaled(factor);
+    exponent += rise;
   }
 };
 
-/// Welford's statistics by tiles: two passes over a tile in registers, then Chan's merge.
+/// Welford's statistics by tiles: two passes over a tile in registers, then Chan's merge. A tile
+/// takes the same steps whatever it holds, so no kind of data is much slower than another.
 template <class T, class Real = Working<T>>
 struct Moments {
   using Input = Inputs<T>;
@@ -52,46 +53,28 @@ struct Moments {
   static constexpr bool commutative = true;
 
   static State identity() { return {}; }
-
-  static State load(T element) {
-    const Real x = element;
-    if (!is_finite(x)) {
-      const int flags = x > 0   ? State::plus_infinity
-                        : x < 0 ? State::minus_infinity
-                                : State::not_a_number;
-      return {1, {x - x, 0}, {x - x, 0}, flags};
-    }
-    // Coarse exponents mostly agree, which spares `combine` from aligning them.
-    const int exponent = x == 0 ? 0 : exponent_of(x) / 16 * 16;
-    return {1, {x * power_of_two<Real>(-exponent), 0}, {0, 0}, exponent};
-  }
+  static State load(T x) { return fold(1, Tile<T, 1>{x}).state; }
 
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    // The mean of a quarter of the tile is near enough: squared deviations from it are at most four
-    // times those from the true mean, so taking the difference below costs at most two bits.
-    constexpr int sample = ceil_div(N, 4);
-    const auto element = [&](int k) { return Real(tile[k]); };
-    const Real rough_mean =
-        count < sample ? element(0) : fold_tree<sample>(element, std::plus()) / sample;
-
-    constexpr int chains = 2;
+    const auto [scale, exponent] = scale_for(tile);
+    const Real pivot = pivot_for(count, tile) * scale;
+    constexpr int chains = std::min(N, 2);
     Real sums[chains], squares[chains];
-    Bits<Real> any_bits = 0;
     unrolled<N>([&](int k) {
-      const Real deviation = k < count ? element(k) - rough_mean : 0;
-      any_bits |= sycl::bit_cast<Bits<Real>>(element(k));
+      const Real deviation = k < count ? sycl::fma(Real(tile[k]), scale, -pivot) : 0;
       Real &sum = sums[k % chains], &square = squares[k % chains];
       sum = k < chains ? deviation : sum + deviation;
       square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
     });
-    const Real excess = sums[0] + sums[1];
+    const Real excess = fold_tree<chains>([&](int i) { return sums[i]; }, std::plus());
+    const Real all_squares = fold_tree<chains>([&](int i) { return squares[i]; }, std::plus());
     const Real correction =
         count == N ? excess / N : quick_divide(excess, Real(std::max(count, 1)));
-    const Real m2 = sycl::fma(-excess, correction, squares[0] + squares[1]);
-    const State state{
-        Real(count), TwoPart<Real>{rough_mean, -Real(0)}.plus(correction), {m2, 0}, 0};
-    return {state, needs_scaling(rough_mean, m2, sycl::bit_cast<Real>(any_bits) == 0)};
+    const Real m2 = sycl::fma(-excess, correction, all_squares);
+    const bool all_finite = std::is_integral_v<T> || is_finite(excess);
+    return {{Parts::of(count), Parts::of(pivot).plus(correction), Parts::of(m2),
+             all_finite ? exponent : flags_for(excess, all_squares)}};
   }
 
   static State combine(State a, State b) {
@@ -109,27 +92,64 @@ struct Moments {
   }
 
  private:
-  /// Unscaled tiles leave room for the m2 of 2^40 elements, and for their variance, even if that
-  /// comes of one deviation as small as the last place of the mean.
-  static bool needs_scaling(Real mean, Real m2, bool all_zeros) {
-    constexpr Real greatest = power_of_two<Real>(exponent_limit<Real> * 5 / 8);
-    constexpr bool can_underflow = std::is_same_v<T, Real>;
-    const Real last_place = mean * std::numeric_limits<Real>::epsilon();
-    const bool too_large = !(sycl::fma(mean, mean, m2) < greatest);
-    const bool too_small = sycl::fma(last_place, last_place, m2) < 1 / greatest;
-    return too_large | (can_underflow & too_small & !all_zeros);
+  using Parts = TwoPart<Real>;
+
+  struct Scale {
+    Real factor;  // 2^-exponent
+    int exponent;
+  };
+
+  /// Brings a tile's summed magnitudes within 2^16 of 1, in float32. That leaves room for the m2 of
+  /// 2^60 elements, and for a variance that comes of one last place among 2^38. Exponents come in
+  /// such wide steps that they mostly agree, and `combine` need not align them.
+  template <int N>
+  static Scale scale_for(const Tile<T, N>& tile) {
+    // The squares of float16 and of narrow integers are always in range.
+    if constexpr (!std::is_same_v<T, Real> && sizeof(T) <= sizeof(Real)) return {1, 0};
+    const Real size = fold_tree<N>([&](int k) { return sycl::fabs(Real(tile[k])); }, std::plus());
+
+    // The exponent stays in its place in the number's bits, which takes the fewest steps.
+    constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+    constexpr auto one = __builtin_bit_cast(Bits<Real>, Real(1));
+    constexpr auto step = Bits<Real>(std::numeric_limits<Real>::max_exponent / 4) << fraction_bits;
+    constexpr auto most = step / 2 * 7;
+    const auto nearest = (sycl::bit_cast<Bits<Real>>(size) - (one - step / 2)) & -step;
+    const auto exponent = std::clamp(nearest, -most, most);
+    return {sycl::bit_cast<Real>(one - exponent), size == 0 ? 0 : int(exponent >> fraction_bits)};
+  }
+
+  /// The mean of a quarter of the tile is near enough: squared deviations from it are at most four
+  /// times those from the true mean, so taking their difference later costs at most two bits. If it
+  /// overflows, the elements are as far from each other as from zero, and zero will do.
+  template <int N>
+  static Real pivot_for(int count, const Tile<T, N>& tile) {
+    constexpr int sample = ceil_div(N, 4);
+    const Real first = tile[0];
+    Real mean = first;
+    if constexpr (sample > 1) {
+      const auto from_first = [&](int k) { return Real(tile[k]) - first; };
+      const Real excess = fold_tree<sample - 1, 1>(from_first, std::plus());
+      mean = count < sample ? first : sycl::fma(excess, Real(1) / sample, first);
+    }
+    return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
+  }
+
+  /// Infinities of both signs make the sum NaN, but only a NaN makes the squares NaN.
+  static int flags_for(Real sum, Real squares) {
+    return !(sum < 0) * State::plus_infinity | !(sum > 0) * State::minus_infinity |
+           (squares != squares) * State::not_a_number;
   }
 
   static State chan_merge(const State& a, const State& b) {
-    const Real count = a.count + b.count;
+    // Starting from the heavier side keeps the shift, and so its rounding error, below the spread.
+    const bool from_a = a.count.high >= b.count.high;
+    const Parts heavier = select(from_a, a.count, b.count);
+    const Real lighter = from_a ? b.count.high : a.count.high;
+    const Parts count = heavier.plus(lighter);
     const Real delta = (b.mean.high - a.mean.high) + (b.mean.low - a.mean.low);
-    // Stepping from the heavier side keeps the step, and so its rounding error, below the spread.
-    const bool from_a = a.count >= b.count;
-    const Real weight = quick_divide(from_a ? b.count : a.count, count == 0 ? 1 : count);
-    const Real step = delta * weight;
-    const TwoPart<Real> start{from_a ? a.mean.high : b.mean.high, from_a ? a.mean.low : b.mean.low};
-    const Real between = step * delta * (from_a ? a.count : b.count);
-    return {count, start.plus(from_a ? step : -step), a.m2.plus(b.m2.high + between), a.exponent};
+    const Real shift = delta * quick_divide(lighter, count.high == 0 ? 1 : count.high);
+    const Parts mean = select(from_a, a.mean, b.mean).plus(from_a ? shift : -shift);
+    return {count, mean, a.m2.plus(b.m2.high + shift * delta * heavier.high), a.exponent};
   }
 };
 

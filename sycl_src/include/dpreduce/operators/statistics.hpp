@@ -4,7 +4,6 @@
 #include <dpreduce/operators/componentwise.hpp>
 #include <dpreduce/operators/moments.hpp>
 #include <dpreduce/operators/options.hpp>
-#include <dpreduce/operators/sum.hpp>
 
 namespace dpreduce {
 
@@ -14,26 +13,6 @@ template <class T, class Real = Working<T>>
 struct Statistics : Moments<T, Real> {
   using State = MomentsState<Real>;
 
-  /// The mean of a tile of integers follows from their exact sum.
-  template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
-      if (Statistic(variant()) == Statistic::mean) {
-        const Real sum = IntegerSum<T>::partial_sum(tile);
-        const Real mean = count == N ? sum / N : quick_divide(sum, Real(std::max(count, 1)));
-        return {{Real(count), {mean, 0}, {}, 0}};
-      }
-    }
-    return Moments<T, Real>::fold(count, tile);
-  }
-
-  /// A mean needs no squared deviations, and dropping them here drops all that leads to them.
-  static State combine(const State& a, const State& b) {
-    State both = Moments<T, Real>::combine(a, b);
-    if (Statistic(variant()) == Statistic::mean) both.m2 = {};
-    return both;
-  }
-
   static Real finish(const State& state, const Options& options) {
     const auto wanted = Statistic(variant());
     constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
@@ -41,7 +20,7 @@ struct Statistics : Moments<T, Real> {
     if (wanted == Statistic::norm && state.flags()) {
       return state.flags() & state.not_a_number ? nan : std::numeric_limits<Real>::infinity();
     }
-    const Real square = wanted == Statistic::norm ? sycl::fma(state.count * state.mean.high,
+    const Real square = wanted == Statistic::norm ? sycl::fma(state.count.high * state.mean.high,
                                                               state.mean.high, state.m2.high)
                                                   : state.m2.high / options.divisor.as<Real>();
     const bool root = wanted != Statistic::variance;
@@ -52,7 +31,15 @@ struct Statistics : Moments<T, Real> {
 /// The variance and the deviation are real; the host stores only the real part of those.
 template <class Real>
 struct ComplexStatistics : Componentwise<Real, Moments<Real>> {
-  using State = typename Componentwise<Real, Moments<Real>>::State;
+  using Parts = Componentwise<Real, Moments<Real>>;
+  using State = typename Parts::State;
+
+  /// Both parts have the same count. Saying so saves its registers, and the work on it.
+  static State combine(State a, State b) {
+    a.im.count = a.re.count;
+    b.im.count = b.re.count;
+    return Parts::combine(a, b);
+  }
 
   static Complex<Real> finish(State state, const Options& options) {
     const Real im = Statistics<Real>::finish(state.im, options);

@@ -1,9 +1,9 @@
 // Sums. Integers wrap around, so one 64-bit sum serves every integer result type.
 #pragma once
 
-#include <dpreduce/arithmetic.hpp>
 #include <dpreduce/numbers.hpp>
 #include <dpreduce/operator.hpp>
+#include <dpreduce/two_part.hpp>
 #include <functional>
 
 namespace dpreduce {
@@ -40,22 +40,14 @@ struct RealSum {
   static constexpr bool commutative = true;
 
   static State identity() { return {}; }
-  static State load(T x) { return {Real(x), 0}; }
+  static State load(T x) { return State::of(x); }
+  static State combine(State a, State b) { return a + b; }
+  static Real finish(State sum) { return sum.high; }
 
   template <int N>
   static Attempt<State> fold(int, const Tile<T, N>& tile) {
-    return {{fold_tree<N>([&](int k) { return Real(tile[k]); }, std::plus()), -Real(0)}};
+    return {State::of(fold_tree<N>([&](int k) { return Real(tile[k]); }, std::plus()))};
   }
-
-  /// Knuth's two-sum.
-  static State combine(State a, State b) {
-    const Real sum = a.high + b.high;
-    const Real from_b = sum - a.high;
-    return {sum, (a.low + b.low) + ((a.high - (sum - from_b)) + (b.high - from_b))};
-  }
-
-  /// Beside an infinity, the low part is NaN.
-  static Real finish(State sum) { return is_finite(sum.low) ? sum.high + sum.low : sum.high; }
 };
 
 }  // namespace dpreduce

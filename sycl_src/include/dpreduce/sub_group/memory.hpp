@@ -21,8 +21,10 @@ namespace detail {
 
 namespace ext = sycl::ext::oneapi::experimental;
 
-/// SPV_INTEL_subgroups: what block loads and block stores ask of an address, in bytes.
-inline constexpr int load_alignment = 4;
+/// SPV_INTEL_subgroups: what block loads and block stores ask of an address, in bytes. Intel's
+/// compiler also takes an address to be a multiple of the size of its elements.
+template <class T>
+inline constexpr int load_alignment = std::max<int>(sizeof(T), 4);
 inline constexpr int store_alignment = 16;
 
 template <int Alignment>
@@ -55,7 +57,7 @@ template <int N, class T>
 void load_message(const T* from, T* values) {
   T block[N];
   ext::group_load(this_sub_group(), in_global_memory(from), sycl::span<T, N>(block),
-                  block_properties<load_alignment>);
+                  block_properties<load_alignment<T>>);
   unrolled<N>([&](int k) { values[k] = block[k]; });
 }
 
@@ -127,7 +129,7 @@ inline int lane_share(int size) { return (size - this_lane() + lanes - 1) / lane
 /// Whether load_striped and load_columns may be used at this address.
 template <class T>
 bool can_load_whole(const T* from, Index stride = 0) {
-  return detail::is_aligned<detail::load_alignment>(from, stride);
+  return detail::is_aligned<detail::load_alignment<T>>(from, stride);
 }
 
 /// N * lanes consecutive elements.
