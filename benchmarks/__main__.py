@@ -6,9 +6,9 @@ from pathlib import Path
 
 import dpctl
 
-from dpreduce._commands.devices import best_device
+from dpreduce._commands.devices import default_device
 
-from . import custom, group_norm, group_reduce, reductions, scaling, sweep
+from . import backlog, custom, group_norm, group_reduce, hard_data, reductions, scaling, sweep
 from .settings import Settings
 
 SUITES = {
@@ -17,6 +17,8 @@ SUITES = {
     "group_reduce": group_reduce.run,
     "custom": custom.run,
     "scaling": scaling.run,
+    "hard_data": hard_data.run,
+    "backlog": backlog.run,
     "sweep": sweep.run,
 }
 
@@ -29,7 +31,7 @@ parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="o
 arguments = parser.parse_args()
 
 arguments.folder.mkdir(parents=True, exist_ok=True)
-queue = dpctl.SyclQueue(best_device())
+queue = dpctl.SyclQueue(default_device())
 settings = Settings(arguments.folder, arguments.rounds, arguments.match, arguments.seed)
 for suite in arguments.suites:
     SUITES[suite](queue, settings)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce import _memory
-from dpreduce._keep_alive import keeper
+from dpreduce._backlog import keeper
 from dpreduce._measure import limits
 from dpreduce._measure.group_norm import Case, OnDevice, error
 from dpreduce._measure.models import MODEL_SHAPES
@@ -49,7 +49,7 @@ def measure(
     }
 
     def on_new_pages() -> object:
-        keeper.release_finished()
+        keeper.catch_up(queue)
         _memory.pool.free_beyond(0)
         return ours()
 

@@ -15,7 +15,7 @@ def _parser() -> argparse.ArgumentParser:
     on_device.add_argument(
         "--device",
         default=argparse.SUPPRESS,
-        help="a filter string, such as level_zero:gpu:0; by default an Intel GPU, else the CPU",
+        help="a filter string, such as level_zero:gpu:0; by default, the device that dpnp uses",
     )
     parser = argparse.ArgumentParser("python -m dpreduce", None, __doc__, parents=[on_device])
     commands = parser.add_subparsers(title="commands", dest="command")

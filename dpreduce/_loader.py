@@ -61,15 +61,21 @@ def bind(kernel: Kernel, launch: Launch) -> list[_launcher.Launch]:
     ]
 
 
-def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
-    """A kernel without working sub-groups of the planned size would give wrong results."""
+def ask_probe(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> list[int]:
+    """For each lane of one sub-group, the number that a shuffle brings it from its neighbour."""
     answers = MemoryUSMHost(4 * LANES, queue=queue)
+    memoryview(answers)[:] = bytes(answers.nbytes)  # It may hold another kernel's right answer.
     pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
     probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
     (bound,) = bind(kernel, probe)
     finish_aside(queue, lambda aside: bound.submit(aside, pointers, []))
-    partners = memoryview(answers).cast("i").tolist()
-    if kernel.sub_group_size != LANES or partners != [lane ^ 1 for lane in range(LANES)]:
+    return memoryview(answers).cast("i").tolist()
+
+
+def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
+    """A kernel without working sub-groups of the planned size would give wrong results."""
+    neighbours = [lane ^ 1 for lane in range(LANES)]
+    if kernel.sub_group_size != LANES or ask_probe(queue, kernel, launch) != neighbours:
         raise RuntimeError(
             f"the driver of {queue.sycl_device.name} failed to build {launch.kernel} "
             f"for sub-groups of {LANES} items"

@@ -10,10 +10,12 @@ from typing import Any, TypeAlias
 
 import dpctl
 from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared, USMAllocationError
+from dpctl.utils import SequentialOrderManager
 
+from ._backlog import MOST_CALLS, keeper
 from ._janitor import Janitor
-from ._keep_alive import keeper
 from ._launcher import advise_huge_pages, unshared
+from ._waiting import wait_for
 
 Memory: TypeAlias = Any
 """A USM allocation of any kind."""
@@ -23,7 +25,7 @@ _PAGE_BYTES = 4 << 10
 _LARGE_BYTES = 4 << 20
 _SWEEP_SECONDS = 0.1
 _WATCHED_SWEEPS = 50
-_MOST_WATCHED = 16
+_MOST_WATCHED = 2 * (MOST_CALLS + 2)  # A full backlog of calls that have two like results.
 _IDLE_SHARE_OF_DEVICE = 1 / 16
 
 
@@ -63,11 +65,7 @@ class _Pool:
     def _make(self, size: int, usm_type: str, queue: dpctl.SyclQueue) -> Memory:
         if size >= _LARGE_BYTES:
             self.free_beyond(queue.sycl_device.global_mem_size * _IDLE_SHARE_OF_DEVICE - size)
-        try:
-            memory = _CLASSES[usm_type](size, queue=queue)
-        except USMAllocationError:
-            self.free_beyond(0)
-            memory = _CLASSES[usm_type](size, queue=queue)
+        memory = _CLASSES[usm_type](size, queue=queue)
         if size >= _LARGE_BYTES and queue.sycl_device.is_cpu:
             advise_huge_pages(memory._pointer, size)
         return memory
@@ -95,7 +93,29 @@ class _Pool:
 pool = _Pool()
 
 
+def _make_room(queue: dpctl.SyclQueue) -> None:
+    """Gives back all memory that only work in flight, or the pool, still has."""
+    for event in SequentialOrderManager[queue].host_task_events:  # These hold dpnp's arrays.
+        wait_for(event, queue.sycl_device)
+    keeper.wait_for_all()
+    pool.free_beyond(0)
+
+
 def allocate_bytes(size: int, usm_type: str, queue: dpctl.SyclQueue) -> Memory:
     if size > _PAGE_BYTES:  # For less, a second block is cheaper than asking the device.
-        keeper.release_finished()
-    return pool.take(size, usm_type, queue)
+        keeper.catch_up(queue)
+    try:
+        return pool.take(size, usm_type, queue)
+    except USMAllocationError:
+        _make_room(queue)
+    try:
+        return pool.take(size, usm_type, queue)
+    except USMAllocationError as error:
+        device = queue.sycl_device
+        error.add_note(
+            f"dpreduce asked for {size:,} bytes. {device.name} has {device.global_mem_size:,}, "
+            f"and gives at most {device.max_mem_alloc_size:,} at once."
+        )
+        if device.backend == dpctl.backend_type.level_zero and size > device.max_mem_alloc_size:
+            error.add_note("UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS=1 lifts the second limit.")
+        raise

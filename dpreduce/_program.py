@@ -2,18 +2,19 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 
 import dpctl
 from dpctl.utils import SequentialOrderManager
 
 from . import _device
-from ._keep_alive import keeper
+from ._arrays import Usm
+from ._backlog import keeper
 from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
 from ._plans.plan import Plan, pack, switches
-from ._waiting import finish_aside, is_complete
+from ._waiting import drain, finish_aside, is_complete
 
 _Events = list[dpctl.SyclEvent]
 
@@ -85,34 +86,40 @@ class Program:
         self._table_pointer = () if plan.table is None else (_address(self._table),)
         self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
 
-    def run(self, pointers: tuple[int, ...], owners: object, scratch: Memory = None) -> None:
-        """Submits after dpnp's earlier work, and before its later. `owners` outlive the kernels."""
+    def run(
+        self, pointers: tuple[int, ...], arrays: Sequence[Usm | None], scratch: Memory = None
+    ) -> None:
+        """Submits after dpnp's earlier work, and before its later. `arrays` outlive the kernels."""
         if (plans := _recording.get()) is not None:
             plans.append(self.plan)
-        elif kept := self._kept:
+            return
+        if kept := self._kept:
             with kept.turn:
-                kept.users = [self._submit(pointers, owners, kept.memory, kept.unfinished_users())]
+                kept.users = [self._submit(pointers, arrays, kept.memory, kept.unfinished_users())]
         else:
             if self.plan.scratch_bytes:
                 scratch = allocate_bytes(self.plan.scratch_bytes, "device", self._queue)
-            self._submit(pointers, owners, scratch, [])
+            self._submit(pointers, arrays, scratch, [])
+        keeper.catch_up(self._queue)  # Now, while the device is busy.
 
     def _submit(
-        self, pointers: tuple[int, ...], owners: object, scratch: Memory, after: _Events
+        self,
+        pointers: tuple[int, ...],
+        arrays: Sequence[Usm | None],
+        scratch: Memory,
+        after: _Events,
     ) -> dpctl.SyclEvent:
         queue = self._queue
         pointers += (*self._table_pointer, _address(scratch), 0)
-        owners = (owners, scratch, self)
         order = SequentialOrderManager[queue]
         after += order.submitted_events
         try:
             for launch in self._launches:
                 event = launch.submit(queue, pointers, after)
-                keeper.hold(event, owners)
                 after = [event]
+            keeper.hold(queue, event, arrays, (scratch, self))
             order.add_event_pair(event, event)
         except BaseException:
-            queue.wait()  # Ctrl-C can come between a launch and the holding of its arrays.
+            drain(queue)  # Ctrl-C can come between a launch and the holding of its arrays.
             raise
-        keeper.release_finished()  # Now, while the device is busy.
         return event

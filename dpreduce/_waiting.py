@@ -1,8 +1,4 @@
-"""How dpreduce waits for work of its own: by asking, and never inside the driver.
-
-Intel's CPU driver lacks the in-order layer if it was started before the import, and can then hang
-when two threads wait at once. dpnp's host tasks are such threads, so every program has them.
-"""
+"""How dpreduce waits for work of its own, and learns that a device has failed."""
 
 import functools
 import time
@@ -11,16 +7,44 @@ from collections.abc import Callable
 import dpctl
 
 _COMPLETE = dpctl.event_status_type.complete
-_POLL_SECONDS = 1e-4
+_UNDER_WAY = (dpctl.event_status_type.submitted, dpctl.event_status_type.running)
+_POLL_SECONDS = 5e-5
+
+
+def _status(event: dpctl.SyclEvent) -> dpctl.event_status_type | None:
+    """None for work that the driver reports as failed, which dpctl has no status for."""
+    try:
+        return event.execution_status
+    except ValueError:
+        return None
 
 
 def is_complete(event: dpctl.SyclEvent) -> bool:
-    return event.execution_status is _COMPLETE
+    return _status(event) is _COMPLETE
 
 
-def wait_for(event: dpctl.SyclEvent) -> None:
-    while not is_complete(event):
-        time.sleep(_POLL_SECONDS)
+def wait_for(event: dpctl.SyclEvent, device: dpctl.SyclDevice) -> None:
+    """Returns once the work is done, and raises if it never will be.
+
+    A GPU's driver notices a hang only in a real wait. Intel's CPU driver must not get one: if it
+    was started before the import it lacks the in-order layer, and two waits at once can deadlock
+    it. dpnp's host tasks wait from threads of their own, so that can happen in any program.
+    """
+    if device.is_cpu:
+        while _status(event) in _UNDER_WAY:
+            time.sleep(_POLL_SECONDS)
+    else:
+        event.wait()  # dpctl drops the driver's error, so only the status can tell.
+    if not is_complete(event):
+        raise RuntimeError(
+            f"{device.name} failed to finish its work: it has hung, or was reset or removed. "
+            "Its arrays are lost; run with DPCTL_VERBOSITY=warning to see the driver's error"
+        )
+
+
+def drain(queue: dpctl.SyclQueue) -> None:
+    """Waits for all that was submitted. On a lost device, `queue.wait()` aborts the process."""
+    wait_for(queue.submit_barrier(), queue.sycl_device)
 
 
 @functools.cache
@@ -34,7 +58,7 @@ def finish_aside(
     """For setting up: submits to a twin of `queue`, where none of the user's work is ahead."""
     aside = _side_queue(queue.sycl_context, queue.sycl_device)
     try:
-        wait_for(submit(aside))
+        wait_for(submit(aside), aside.sycl_device)
     except BaseException:
-        aside.wait()  # After Ctrl-C, the caller frees what the work is using.
+        drain(aside)  # After Ctrl-C, the caller frees what the work is using.
         raise

@@ -45,19 +45,20 @@ def why_no_gpu(root: Path = Path("/")) -> str:
         return f"You may not open {nodes[0]}. Join the group that owns it, usually render."
     return (
         "The hardware is there, but Intel's compute driver is missing or too old for it. "
-        "On Ubuntu, its packages are libze1, libze-intel-gpu1 and intel-opencl-icd."
+        "On Ubuntu, its packages are libze1, libze-intel-gpu1 and intel-opencl-icd. "
+        "Those of Ubuntu 24.04 find no Lunar Lake; the ones in Intel's PPA do."
     )
 
 
-def best_device() -> dpctl.SyclDevice:
-    devices = dpctl.get_devices()
-    usable = [*filter(_is_intel_gpu, devices), *(device for device in devices if device.is_cpu)]
-    if not usable:
+def default_device() -> dpctl.SyclDevice:
+    """Where dpnp puts arrays. That need not be the first GPU listed, nor of the first back end."""
+    try:
+        return dpctl.select_default_device()
+    except dpctl.SyclDeviceCreationError:
         raise SystemExit(
             f"No Intel GPU was found. {why_no_gpu()}\n"
             "Nor was a CPU device; the package intel-opencl-rt provides one."
-        )
-    return usable[0]
+        ) from None
 
 
 def print_setting() -> None:
@@ -76,9 +77,9 @@ def print_setting() -> None:
 
 
 def open_queue(chosen: str | None) -> dpctl.SyclQueue:
-    """On the device with this filter string, or else on the best one."""
+    """On the device with this filter string, or else on the one that dpnp would use."""
     try:
-        device = best_device() if chosen is None else dpctl.SyclDevice(chosen)
+        device = default_device() if chosen is None else dpctl.SyclDevice(chosen)
     except dpctl.SyclDeviceCreationError:
         raise SystemExit(f"There is no device {chosen!r}.") from None
     print(f"\nRunning on {device.filter_string}: {device.name}\n", flush=True)

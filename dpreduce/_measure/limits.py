@@ -8,6 +8,8 @@ from .._loader import bind, built_in_module, load_kernel
 from .._plans.plan import Launch, cut
 from .._plans.rows import spread
 
+KERNELS = ("plain_copy", "plain_read", "atomic_sum")
+
 
 def launcher(kernel: str, source: Array, target: Array) -> Callable[[], object]:
     """A call that runs `kernel` over the memory of `source`, and waits."""
