@@ -9,50 +9,39 @@ TOOLCHAIN := .toolchain/.done
 export DPREDUCE_ICPX := $(CURDIR)/.toolchain/bin/icpx
 endif
 
-.PHONY: demo test soak lint format bench example gpu-check gpu-loops ptx wheel build toolchain clean
+.PHONY: demo test soak lint format bench example gpu-check gpu-loops driver-check ptx wheel build toolchain clean
 
 demo: build
 	$(BIN)/python -m dpreduce
 
-# Several processes, two at a time: the CPU driver keeps megabytes for each kernel that it has built.
-TESTS_kernels := tests/test_reduction_kernels.py
-TESTS_reductions := $(filter-out $(TESTS_kernels),$(wildcard tests/test_reduction_*.py))
-TESTS_custom := $(wildcard tests/test_custom_*.py)
-TESTS_norms := $(wildcard tests/test_group_norm_*.py) tests/test_gpu_plans.py
-TESTS_others := $(filter-out tests/test_reduction_% $(TESTS_custom) $(TESTS_norms),$(wildcard tests/test_*.py))
-TESTS_cpp := tests/cpp
-PARTS := current-custom current-kernels previous-kernels \
-  $(foreach part,others reductions norms,current-$(part) previous-$(part)) previous-custom current-cpp
+PYTEST_current := $(CURRENT)/bin/python -m pytest -q
+PYTEST_previous := $(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider
+
+# Most of the time goes into building kernels, which the tests of one file share.
+IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test: build $(PREVIOUS)/.done
 	rm -rf build/test-cache
-	$(MAKE) --no-print-directory -j2 --output-sync=target $(PARTS:%=test-%)
+	$(PYTEST_current) $(IN_PARALLEL) $(ARGS)
+	$(PYTEST_previous) $(IN_PARALLEL) -m 'both_generations and not soak' $(ARGS)
 
-test-current-%:
-	$(CURRENT)/bin/python -m pytest -q $(TESTS_$*)
-
-# Plans for GPUs and the meaning of traced expressions do not depend on the generation.
-SAME_IN_BOTH := gpu or Iris or A770 or B580 or 1100 or custom_expressions or every_family
-
-test-previous-%:
-	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider -k 'not ($(SAME_IN_BOTH))' $(TESTS_$*)
-
-# The random cases come in three parts, as together their kernels would take 20 GB.
-SOAK_signed := thousand and int and not uint
-SOAK_unsigned := thousand and uint
-SOAK_floating := thousand and not int
-SOAK_vast := not thousand
-SOAK_PARTS := $(foreach part,floating signed unsigned,soak-current-$(part) soak-previous-$(part))
+# All that `make test` leaves out. The CPU driver keeps megabytes for each kernel that it has built,
+# so each file gets a process of its own, and the random cases get three.
+SOAK_current := $(PYTEST_current) -m soak
+SOAK_previous := $(PYTEST_previous) -m 'soak or not both_generations'
+SOAK_FILES := $(filter-out %/test_soak.py %/test_random_cases.py,$(wildcard tests/test_*.py))
 
 soak: build $(PREVIOUS)/.done
-	$(MAKE) --no-print-directory soak-current-vast soak-previous-vast
-	$(MAKE) --no-print-directory -j2 --output-sync=target $(SOAK_PARTS)
+	$(SOAK_current) tests/test_soak.py tests/cpp $(ARGS)
+	$(SOAK_previous) tests/test_soak.py $(ARGS)
+	$(MAKE) --no-print-directory -j2 --output-sync=target soak-current soak-previous
 
-soak-current-%:
-	$(CURRENT)/bin/python -m pytest -q -m soak -k '$(SOAK_$*)' --ignore tests/cpp
-
-soak-previous-%:
-	$(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider -m soak -k '$(SOAK_$*)' --ignore tests/cpp
+# Status 5 means that a file has no such tests.
+soak-%:
+	for file in $(SOAK_FILES); do $(SOAK_$*) $$file $(ARGS) || [ $$? = 5 ] || exit 1; done
+	for dtypes in 'not int' 'int and not uint' uint; do \
+	  $(SOAK_$*) tests/test_random_cases.py -k "$$dtypes" $(ARGS) || exit 1; \
+	done
 
 CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
 
@@ -78,6 +67,11 @@ gpu-check: build
 
 gpu-loops: build
 	$(BIN)/python -m tools.gpu_loops $(ARGS)
+
+# LAUNCHER is a command that goes in front of Python, to set up the driver.
+driver-check: build $(PREVIOUS)/.done
+	$(LAUNCHER) $(CURRENT)/bin/python -m tools.driver_check $(ARGS)
+	$(LAUNCHER) $(PREVIOUS)/bin/python -m tools.driver_check $(ARGS)
 
 ptx: build
 	$(BIN)/python -m tools.build_ptx $(ARGS)

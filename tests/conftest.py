@@ -1,12 +1,17 @@
+import ctypes
 import os
+from collections import defaultdict
+from unittest import mock
 
 import dpctl
 import pytest
 from hypothesis import HealthCheck, settings
 
-import dpreduce  # noqa: F401  Makes the CPU device visible.
+from dpreduce import _memory
+from tools.covering import covering
+from tools.gpus import GPUS
 
-from .devices import GPUS, planning_for
+from .devices import planning_for
 
 settings.register_profile(
     "seeded",
@@ -20,27 +25,67 @@ settings.load_profile("seeded")
 
 # With the layer, the CPU device would run in order and hide a missing dependency that a GPU shows.
 # Processes that the tests start get it back when they import dpreduce.
-del os.environ["OPENCL_LAYERS"]
+os.environ.pop("OPENCL_LAYERS")
 
-DEVICES = [device for device in dpctl.get_devices() if device.is_cpu or device.is_gpu]
+POISON = 0x7B  # As an integer or a float of any size, no test's right answer.
 
 
-def pytest_sessionstart(session):
-    if not DEVICES:
-        pytest.exit("no SYCL device was found", returncode=1)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device", help="a filter string, such as opencl:gpu; by default, the one that dpnp uses"
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leaves to `make soak` those cases of a `covering` test that add no new combination."""
+    tests = defaultdict(dict)
+    for item in items:
+        if marker := item.get_closest_marker("covering"):
+            choices = [repr(value) for value in item.callspec.params.values()]
+            tests[item.function, *marker.args][item] = choices
+    for (_, strength), cases in tests.items():
+        for item in cases.keys() - covering(cases, strength):
+            item.add_marker(pytest.mark.soak)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(pytestconfig):
-    """Apart from the user's, and shared by the test processes, which saves compiling."""
+def own_compiler_and_cache(pytestconfig):
+    """The checkout's compiler, and a cache apart from the user's that the test processes share."""
+    icpx = pytestconfig.rootpath / ".toolchain/bin/icpx"
     with pytest.MonkeyPatch.context() as patch:
+        if icpx.exists() and "DPREDUCE_ICPX" not in os.environ:
+            patch.setenv("DPREDUCE_ICPX", str(icpx))
         patch.setenv("XDG_CACHE_HOME", str(pytestconfig.rootpath / "build/test-cache"))
         yield
 
 
-@pytest.fixture(scope="session", params=DEVICES, ids=lambda device: device.filter_string)
-def queue(request):
-    return dpctl.SyclQueue(request.param)
+@pytest.fixture(scope="session", autouse=True)
+def poisoned_pool():
+    """A block that is handed out again would otherwise hold an earlier test's right answer."""
+    take = _memory.pool.take
+
+    def take_and_poison(size, usm_type, queue):
+        memory = take(size, usm_type, queue)
+        if queue.sycl_device.is_cpu:  # Its driver must not be given a wait.
+            ctypes.memset(memory._pointer, POISON, size)
+        else:
+            memory.memset(POISON)
+        return memory
+
+    with mock.patch.object(_memory.pool, "take", take_and_poison):
+        yield
+
+
+@pytest.fixture(scope="session")
+def queue(pytestconfig):
+    chosen = pytestconfig.getoption("device")
+    try:
+        return dpctl.SyclQueue(
+            dpctl.SyclDevice(chosen) if chosen else dpctl.select_default_device()
+        )
+    except dpctl.SyclDeviceCreationError:
+        pytest.exit(f"there is no {chosen or 'SYCL'} device", returncode=1)
 
 
 @pytest.fixture(params=["own", "gpu"])

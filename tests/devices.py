@@ -6,13 +6,7 @@ from unittest import mock
 from dpreduce import _call_cache, _device
 from dpreduce._device import Device
 from dpreduce._tuning import CPU_TUNING, GPU_TUNING
-
-GPUS = {
-    "Iris Xe": Device(96, 512, 64 << 10, False, GPU_TUNING),
-    "Arc A770": Device(512, 1024, 64 << 10, False, GPU_TUNING),
-    "Arc B580": Device(160, 1024, 128 << 10, True, GPU_TUNING),
-    "Max 1100": Device(448, 1024, 128 << 10, True, GPU_TUNING),
-}
+from tools.gpus import GPUS
 
 # Low thresholds, so that small arrays get the plans that large ones get on real devices.
 _EAGER = {

@@ -26,6 +26,7 @@ HOST = np.random.default_rng(0).standard_normal((3, 4, 50), dtype=np.float32)
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.both_generations
 def test_a_bad_out_is_named_and_left_untouched(queue, name):
     x = put(HOST, queue)
     like = CALLS[name](x)
@@ -82,6 +83,7 @@ def test_outs_may_interleave_but_not_overlap_each_other(queue):
     np.testing.assert_array_equal(get(memory).reshape(50, 2).T, [HOST[0].min(0), HOST[0].max(0)])
 
 
+@pytest.mark.both_generations
 def test_more_dimensions_than_numpy_broadcasts(queue):
     shape = (2, 4, *(1,) * 40, 50)
     x = put(HOST[:2], queue).reshape(shape)

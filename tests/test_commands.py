@@ -5,10 +5,15 @@ import subprocess
 import sys
 from unittest import mock
 
+import dpctl
+import dpnp
+import pytest
+
 import dpreduce as dr
 from dpreduce._commands import check
-from dpreduce._commands.devices import why_no_gpu
+from dpreduce._commands.devices import open_queue, why_no_gpu
 from dpreduce._loader import MODULES
+from tools.driver_check import families
 
 
 def run(*arguments, **environment):
@@ -16,6 +21,7 @@ def run(*arguments, **environment):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.both_generations
 def test_the_demo_needs_no_environment():
     result = run()
     assert result.returncode == 0, result.stderr
@@ -30,17 +36,12 @@ def test_bench_prints_a_report(queue):
     assert re.search(r"\| var float32 columns .*\| \d+% .*\| [\d.]+x", result.stdout)
 
 
-def family(kernel):
-    return re.match(
-        r"group_norm_[a-z_]*?(small|first|last)(_moments)?|.*?_(rows|columns|items|merge)", kernel
-    )[0]
-
-
+@pytest.mark.both_generations
 def test_check_runs_every_family_of_kernels(queue, capsys):
     assert check.check(queue)
     ran = re.findall(r"\w+", " ".join(re.findall(r"ok \((.*)\)", capsys.readouterr().out)))
     shipped = [path.stem for path in MODULES.glob("*_*_*.spv")]
-    assert set(map(family, shipped)) | {"custom_hash_rows"} <= set(map(family, ran))
+    assert families(shipped) | {"custom_hash_rows"} <= families(ran)
 
 
 def test_check_reports_a_wrong_result_and_goes_on(queue, capsys):
@@ -55,6 +56,13 @@ def test_check_reports_a_wrong_result_and_goes_on(queue, capsys):
     assert output.endswith(f"{len(some) // 2} passed, {len(some) // 2} failed\n")
 
 
+def test_the_commands_run_where_dpnp_does_whatever_is_listed_first():
+    other_back_end = mock.Mock(is_gpu=True, vendor="Intel(R) Corporation")
+    with mock.patch.object(dpctl, "get_devices", return_value=[other_back_end]):
+        assert open_queue(None).sycl_device == dpnp.empty(1).sycl_device
+
+
+@pytest.mark.both_generations
 def test_no_device_is_a_failure_with_a_reason():
     result = run("check", ONEAPI_DEVICE_SELECTOR="cuda:*")
     assert result.returncode == 1

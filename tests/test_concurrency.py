@@ -15,13 +15,16 @@ from dpctl.memory import USMAllocationError
 
 import dpreduce as dr
 from dpreduce import _call_cache, _waiting
-from dpreduce._keep_alive import keeper
+from dpreduce._backlog import keeper
 
 from .arrays import get, put
 from .mix import INTEGERS, check_a_mix
 
+pytestmark = pytest.mark.both_generations
+
 
 @pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
+@pytest.mark.covering(1)
 def test_every_kind_of_memory(queue, any_plan, usm_type):
     check_a_mix(queue, usm_type=usm_type)
 
@@ -103,12 +106,11 @@ def test_ctrl_c_with_work_in_flight(queue):
 def test_an_interrupt_right_after_a_submission_leaves_no_work_on_freed_memory(queue, step):
     x = dpnp.broadcast_to(put(INTEGERS[0, 0], queue), (1000, 2, 50, 1001))
     _call_cache.forget_calls()
-    with (
-        mock.patch.object(*step, side_effect=KeyboardInterrupt) as interrupted,
-        pytest.raises(KeyboardInterrupt),
-    ):
+    once = {"side_effect": [KeyboardInterrupt, mock.DEFAULT], "wraps": getattr(*step)}
+    with mock.patch.object(*step, **once) as interrupted, pytest.raises(KeyboardInterrupt):
         dr.var(x)
-    assert _waiting.is_complete(interrupted.call_args.args[0])
+    (event,) = (a for a in interrupted.call_args_list[0].args if isinstance(a, dpctl.SyclEvent))
+    assert _waiting.is_complete(event)
     check_a_mix(queue)
 
 

@@ -67,6 +67,10 @@ def test_bad_arrays(queue, x):
         dot(x, put([1], dpctl.SyclQueue(queue.sycl_device)))
     with pytest.raises(ValueError, match="broadcast"):
         dot(x, x[:2])
+    dot(x, x, axis=(0,))
+    for axis in ((0.0,), (False,)):
+        with pytest.raises(TypeError, match="axis"):
+            dot(x, x, axis=axis)
 
 
 def test_a_functions_name_stays_text(x):

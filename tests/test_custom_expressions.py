@@ -16,6 +16,11 @@ from .arrays import get, put
 from .devices import GPUS, planning_for
 
 
+def in_soak(*values):
+    """Each of these cases takes the compiler a quarter of a minute."""
+    return [pytest.param(value, marks=pytest.mark.soak) for value in values]
+
+
 def awkward(dtype, seed):
     """Edge cases, shuffled so that each meets all of those of another seed."""
     dtype, rng = np.dtype(dtype), np.random.default_rng(seed)
@@ -103,9 +108,7 @@ def numpy_accepts(function, dtypes):
     return True
 
 
-@pytest.mark.parametrize(
-    "dtypes", ["f8 f4 i4", "f8 f2 u1 ?", "i1 u2 i8 u8", "i2 u4 ?"], ids=lambda names: names
-)
+@pytest.mark.parametrize("dtypes", ["f8 f2 u1 ?", *in_soak("f8 f4 i4", "i1 u2 i8 u8", "i2 u4 ?")])
 def test_generated_expression_trees(queue, dtypes):
     rng, dtypes = random.Random(dtypes), dtypes.split()
     put(0.0, queue)  # NumPy's promotion reaches float64.
@@ -114,7 +117,7 @@ def test_generated_expression_trees(queue, dtypes):
     assert_like_numpy(queue, list(itertools.islice(accepted, 30)), dtypes)
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "f2", "f4", "f8", "c8"])
+@pytest.mark.parametrize("dtype", ["i1", "f4", *in_soak("?", "u2", "i8", "f2", "f8", "c8")])
 def test_every_ufunc(queue, dtype):
     def calling(ufunc):
         def call(a, b):

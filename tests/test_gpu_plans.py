@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from unittest import mock
 
 import dpnp
 import numpy as np
@@ -15,39 +16,15 @@ from dpreduce._device import LANES
 from dpreduce._loader import built_in_module
 from dpreduce._measure.group_norm import Case, OnDevice
 from dpreduce._measure.models import MODEL_SHAPES
-from dpreduce._plans import group_norm, reduction, walk
-from dpreduce._plans.axes import dense_strides
-from dpreduce._reference.reductions import random_data
+from dpreduce._plans.reduction import plan_reduction
+from dpreduce._reference.reductions import REALS, random_data
+from tools import gpu_variants, workloads
+from tools.workloads import PATTERNS, View
 
 from .arrays import need_memory, put
 from .devices import GPUS, planning_for
 
 GREATEST_GAP = dr.Reduction(np.maximum, 0, map=lambda a, b: abs(a - b), commutative=True)
-
-# A shape with one free size, its steps, and the reduced axes.
-PATTERNS = {
-    "whole": ((-1,), (1,), (0,)),
-    "flipped": ((-1,), (-1,), (0,)),
-    "strided": ((-1,), (3,), (0,)),
-    "few rows": ((3, -1), (1, 1), (1,)),
-    "long rows": ((-1, 3001), (1, 1), (1,)),
-    "medium rows": ((-1, 100), (1, 1), (1,)),
-    "short rows": ((-1, 3), (1, 1), (1,)),
-    "columns": ((-1, 3001), (1, 1), (0,)),
-    "strided columns": ((-1, 1001), (1, 2), (0,)),
-    "narrow columns": ((-1, 3), (1, 1), (0,)),
-    "short columns": ((5, -1), (1, 1), (0,)),
-    "middle axis": ((-1, 211, 97), (1, 1, 1), (1,)),
-    "outer axes": ((-1, 64, 49), (1, 1, 1), (0, 2)),
-    "outer axes, short runs": ((-1, 3, 2), (1, 1, 1), (0, 2)),
-    "alternate axes": ((-1, 6, 3, 43), (1, 1, 1, 1), (0, 2)),
-}
-
-
-def sized(pattern, size):
-    shape, steps, axes = PATTERNS[pattern]
-    shape = tuple(n if n > 0 else max(1, size // -math.prod(shape)) for n in shape)
-    return shape, tuple(n * abs(step) for n, step in zip(shape, steps, strict=True)), steps, axes
 
 
 def assert_legal_and_filling(plan, elements, device):
@@ -71,14 +48,10 @@ def needs_float64(kernel):
 @pytest.mark.parametrize("gpu", GPUS)
 @pytest.mark.parametrize("model", MODEL_SHAPES, ids=lambda model: str(model.shape))
 def test_group_norm_plans(gpu, model):
-    shape, stride, device = model.shape, math.prod(model.shape[1:]), GPUS[gpu]
-    sizes = (shape[0], model.groups, shape[1] // model.groups, math.prod(shape[2:]))
-    for last, dtype in itertools.product(
-        (False, True), ("f2", "f4", "f8")[: 2 + device.has_float64]
-    ):
-        problem = group_norm.Problem(*sizes, last, stride, stride, np.dtype(dtype))
-        plan = group_norm.plan_group_norm(problem, device)
-        assert_legal_and_filling(plan, math.prod(shape), device)
+    device = GPUS[gpu]
+    for last, dtype in itertools.product((False, True), REALS[: 2 + device.has_float64]):
+        plan = workloads.group_norm_plan(model, last, dtype, device)
+        assert_legal_and_filling(plan, math.prod(model.shape), device)
 
 
 @pytest.mark.parametrize("gpu", GPUS)
@@ -87,39 +60,61 @@ def test_reduction_plans(gpu, pattern):
     device = GPUS[gpu]
     dtypes = ["int8", "int64", "float32", "complex128" if device.has_float64 else "complex64"]
     sizes = (10**3, 10**5, 10**7, 10**8, 10**10)
-    for name, dtype, size in itertools.product(("sum", "argmax", "var"), dtypes, sizes):
-        shape, whole, steps, axes = sized(pattern, size)
-        operator = BUILTINS[name](Request(name, np.dtype(dtype), device.has_float64))
-        strides = tuple(
-            map(math.prod, zip(dense_strides(whole, range(len(whole))), steps, strict=True))
+    for name, dtype, size in itertools.product(
+        ("sum", "argmax", "var"), map(np.dtype, dtypes), sizes
+    ):
+        view, operator = (
+            View.of(pattern, size),
+            BUILTINS[name](Request(name, dtype, device.has_float64)),
         )
-        arrays = ((strides,), (np.dtype(dtype).itemsize,))
-        problem = walk.Problem(operator.kernels, operator.finish, shape, axes, *arrays)
-        assert_legal_and_filling(
-            reduction.plan_reduction(problem, device), math.prod(shape), device
-        )
+        plan = plan_reduction(workloads.reduction_problem(operator, [dtype], view), device)
+        assert_legal_and_filling(plan, math.prod(view.shape), device)
 
 
+@pytest.mark.parametrize("gpu", GPUS)
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_reduction_values(queue, pattern):
-    _, whole, steps, axes = sized(pattern, 10**7)
-    view = tuple(slice(None, None, step) for step in steps)
-    host = np.resize(random_data("sum", (100_003,), "int32"), whole)
-    x, sums = put(host, queue)[view], host[view].sum(axes)
-    for device in GPUS.values():
-        with planning_for(device):
-            np.testing.assert_array_equal(dpnp.asnumpy(dr.sum(x, axes)), sums)
+@pytest.mark.covering(1)
+def test_reduction_values(queue, gpu, pattern):
+    view = View.of(pattern, 10**7)
+    host = np.resize(random_data("sum", (100_003,), "int32"), view.dense_shape)
+    with planning_for(GPUS[gpu]):
+        sums = dr.sum(put(host, queue)[view.slices], view.axes)
+    np.testing.assert_array_equal(dpnp.asnumpy(sums), host[view.slices].sum(view.axes))
 
 
+@pytest.mark.parametrize("gpu", GPUS)
 @pytest.mark.parametrize("last", [False, True])
-@pytest.mark.parametrize("model", MODEL_SHAPES, ids=lambda model: str(model.shape))
-def test_group_norm_values(queue, model, last):
-    """The device's own plan is held against NumPy, and each GPU's against that."""
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(model, marks=[pytest.mark.soak] * (math.prod(model.shape) > 5e7))
+        for model in MODEL_SHAPES
+    ],
+    ids=lambda model: str(model.shape),
+)
+@pytest.mark.covering(1)
+def test_group_norm_values(queue, gpu, model, last):
+    """The device's own plan is held against NumPy, and the GPU's against that."""
     case = Case(model, last, "float32")
     need_memory(queue, case.nbytes, copies=4)
     arrays = OnDevice(case, queue)
     arrays.checked_error(out=arrays.out)
-    for device in GPUS.values():
-        with planning_for(device):
-            y = arrays.ours()
-        assert float(GREATEST_GAP(y, arrays.out)) < 1e-5
+    with planning_for(GPUS[gpu]):
+        y = arrays.ours()
+    assert float(GREATEST_GAP(y, arrays.out)) < 1e-5
+
+
+def test_the_compiler_check_gets_every_kind_of_launch():
+    with mock.patch.object(gpu_variants.sample_operators, "SAMPLES", ()):
+        variants = gpu_variants.every_variant(GPUS["Iris Xe"])
+
+    def values(kernel, switch):
+        chosen = gpu_variants.covering_variants(variants[kernel], strength=1)
+        return {getattr(variant.access, switch) for variant in chosen}
+
+    for switch in ("is_split", "dense_outputs", "single_run", "lane_stride"):
+        assert values("sum_rows_float32", switch) == values("sum_columns_float32", switch) == {0, 1}
+    assert values("sum_columns_uint8", "grouped_columns") == {0, 1}
+    assert values("sum_items_uint8", "bytes_are_booleans") == {0, 1}
+    assert values("moments_merge_float32", "keeps_states") == {0, 1}
+    assert values("group_norm_small_float16", "half_arrays") == {0, 3}

@@ -44,6 +44,7 @@ def bad_arguments(queue):
     ]
 
 
+@pytest.mark.both_generations
 def test_bad_arguments_are_named_and_leave_out_untouched(queue):
     x = dpnp.arange(60, dtype="f4", sycl_queue=queue).reshape(2, 6, 5)
     dr.group_norm(x, 3, out=dpnp.empty_like(x))  # So that a cached call cannot hide a check.

@@ -34,6 +34,7 @@ def sample(shape, dtype=np.float32):
     dtype=st.sampled_from([np.float16, np.float32]),
     offsets=st.tuples(st.integers(0, 9), st.integers(0, 9)),
 )
+@pytest.mark.covering(1)
 def test_every_plan_stays_inside_its_arrays(
     queue, device, channels_last, samples, groups, group_channels, positions, dtype, offsets
 ):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce._reference.group_norm import group_norm_error
+from dpreduce._reference.group_norm import ACTIVATIONS, group_norm_error
 
 from .arrays import get, need_memory, put
 
@@ -68,6 +68,7 @@ def test_any_magnitude(normalise, shape, groups, scale, eps):
 
 @every_shape
 @pytest.mark.parametrize("exponent", [-1060, -600, 600, 1020])
+@pytest.mark.covering(2)
 def test_any_magnitude_in_float64(normalise, shape, groups, exponent):
     x = np.ldexp(normal(shape, np.float64), exponent)
     y = normalise(x, groups, eps=0)
@@ -92,7 +93,7 @@ def test_a_spread_of_one_last_place_in_one_element(normalise, shape, groups):
 
 @every_shape
 @pytest.mark.parametrize("value", [0, 1234, 0.1, 1e10, -3e38, 1e-41])
-@pytest.mark.parametrize("eps", [1e-5, 1e-100])
+@pytest.mark.parametrize("eps", [1e-5, 1e-100, 0])
 def test_constant_data_give_exactly_the_bias(normalise, shape, groups, value, eps):
     x = np.full(shape, value, np.float32)
     weight, bias = normal((2, shape[1]))
@@ -117,6 +118,7 @@ def test_float16_extremes(normalise, shape, groups):
 @every_shape
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
 @pytest.mark.parametrize("activation", [None, "relu", "silu", "gelu"])
+@pytest.mark.covering(2)
 def test_a_nan_or_infinity_spoils_only_its_group(normalise, shape, groups, bad, activation):
     x = normal((shape[0] + 1, *shape[1:]))
     expected = normalise(x, groups, activation=activation)
@@ -130,6 +132,7 @@ def test_a_nan_or_infinity_spoils_only_its_group(normalise, shape, groups, bad, 
 @every_shape
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("activation", [None, "relu", "silu", "gelu"])
+@pytest.mark.covering(2)
 def test_parameters_and_activations(normalise, shape, groups, dtype, activation):
     x = normal(shape, dtype)
     weight, bias = normal((2, shape[1]), dtype, seed=1) * dtype(4)
@@ -146,6 +149,45 @@ def test_activations_over_their_whole_range(normalise, activation):
     y = normalise(x, 1, bias=bias, activation=activation)
     assert group_norm_error(y, x, 1, bias=bias, activation=activation) < 0.1
     assert np.abs(y[0, -200:]).max() < 1e-7
+    exact = ACTIVATIONS[activation](bias.astype(float))
+    assert (np.abs(y[0, :, 0] - exact) <= 6e-7 + np.spacing(np.abs(y[0, :, 0])) / 2).all()
+
+
+@every_shape
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("activation", ["relu", "silu", "gelu"])
+@pytest.mark.covering(1)
+def test_activations_of_infinities(normalise, shape, groups, dtype, activation):
+    """The infinity is a bias, or a weight, or comes of a product that overflows."""
+    x = np.full(shape, -1, dtype)
+    x.reshape(shape[0], groups, -1)[..., ::3] = 1  # Normalised, these are beyond 1.
+    ones = np.ones(shape[1], dtype)
+    for weight, bias in (
+        (ones, -ones * math.inf),
+        (-ones * math.inf, ones),
+        (-ones * np.finfo(dtype).max, None),
+    ):
+        y = normalise(x, groups, weight, bias, activation=activation)
+        assert not y[x > 0].any()
+    assert (normalise(x, groups, ones, ones * math.inf, activation=activation) == math.inf).all()
+
+
+@every_shape
+@pytest.mark.parametrize("scale", [1e-30, 1e-5, 1e30])
+def test_a_huge_weight_overflows_nothing_on_the_way(normalise, shape, groups, scale):
+    x, weight = normal(shape) * np.float32(scale), np.full(shape[1], 1e37, np.float32)
+    assert group_norm_error(normalise(x, groups, weight, eps=0) / 1e37, x, groups, eps=0) < 0.2
+
+
+@every_shape
+def test_the_bound_holds_up_to_a_weight_of_100(normalise, shape, groups):
+    weight = np.full(shape[1], 100, np.float32)
+    for x in (normal(shape), normal(shape) ** 3, normal(shape) + np.float32(1e4)):
+        assert group_norm_error(normalise(x, groups, weight), x, groups, weight) < 1
+
+
+def test_rstd_of_constant_data_without_eps_is_infinite(normalise):
+    assert normalise(np.full((1, 2, 99), 7, np.float32), 1, eps=0, return_stats=True)[2] == math.inf
 
 
 @every_shape
@@ -165,6 +207,7 @@ def test_rstd_of_large_constant_data_comes_from_eps(normalise):
 
 
 @pytest.mark.parametrize("pattern", ["uniform", "periodic"])
+@pytest.mark.covering(1)
 def test_no_drift_over_3e7_elements(normalise, pattern):
     x = np.random.default_rng(0).random((1, 3, 10_000_000), dtype=np.float32)
     if pattern == "periodic":
@@ -178,6 +221,7 @@ def test_same_bits_on_every_run(normalise, shape, groups):
     assert len({normalise(x, groups).tobytes() for _ in range(20)}) == 1
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("channel_axis", [1, -1])
 def test_more_than_2_to_the_31_elements(queue, channel_axis):
     shape = (2, 16, 2**26 + 2**22) if channel_axis == 1 else (2, 2**26 + 2**22, 16)

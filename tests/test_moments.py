@@ -23,6 +23,7 @@ def assert_describes(moments, host, axis):
 
 @pytest.mark.parametrize("dtype", ["int16", "float16", "float32", "float64", "complex64"])
 @pytest.mark.parametrize("axis", [None, 0])
+@pytest.mark.covering(1)
 def test_one_pass_merging_and_pickling_agree(queue, any_plan, dtype, axis):
     host = random_data("var", (5000, 40), dtype)
     x = put(host, queue)
@@ -43,6 +44,7 @@ def test_a_long_chain_of_merges_does_not_drift(queue, offset, scale):
     assert_matches(get(total.std()), "std", host)
 
 
+@pytest.mark.both_generations
 def test_results_keep_the_class_of_the_data(queue):
     x = put(np.ones((2, 3)), queue, "f4", usm_type="shared")
     for array, kind in ((x, dpnp.ndarray), (x.get_array(), tensor.usm_ndarray)):
@@ -69,6 +71,7 @@ def test_moments_that_do_not_fit_together(queue):
         dr.moments(x).merge(x)
 
 
+@pytest.mark.both_generations
 def test_a_pickle_in_format_1_still_opens():
     """It holds the moments along axis 0 of the array below."""
     host = np.float32([[1, 1e30, 1e7], [2, -3e30, 1e7 + 1], [6, 0, 1e7 + 1]])

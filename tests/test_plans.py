@@ -1,17 +1,18 @@
 """Planning needs no device."""
 
-import math
+import itertools
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dpreduce._device import LANES, Device
+from dpreduce._measure.models import Model
 from dpreduce._plans import reduction, walk
-from dpreduce._plans.group_norm import Problem, plan_group_norm
 from dpreduce._plans.plan import Divisor
 from dpreduce._tuning import CPU_TUNING
+from tools.covering import covering
+from tools.workloads import group_norm_plan
 
 from .devices import GPUS
 
@@ -21,12 +22,6 @@ def test_division_by_multiplication(dividend, value):
     divisor = Divisor.of(value)
     assert divisor.multiplier < 2**64
     assert ((dividend * divisor.multiplier >> 64) + dividend) >> divisor.shift == dividend // value
-
-
-def plan(shape, groups, channels_last, dtype, device):
-    sizes = (shape[0], groups, shape[1] // groups, math.prod(shape[2:]))
-    stride = math.prod(shape[1:])
-    return plan_group_norm(Problem(*sizes, channels_last, stride, stride, np.dtype(dtype)), device)
 
 
 @pytest.mark.parametrize(
@@ -39,14 +34,14 @@ def plan(shape, groups, channels_last, dtype, device):
     ],
 )
 def test_the_plan_follows_the_size_of_a_group(shape, groups, kernels, sub_groups):
-    launches = plan(shape, groups, False, "f4", GPUS["Arc A770"]).launches
+    launches = group_norm_plan(Model("", shape, groups), False, "f4", GPUS["Arc A770"]).launches
     assert [launch.kernel for launch in launches] == [f"group_norm_{k}_float32" for k in kernels]
     assert launches[0].work_group_size == sub_groups * LANES
 
 
 def plan_outer_axes(shape, device):
     """The variance over the first and last of three axes, with a gap after each run."""
-    kernels = walk.Kernels("moments", "float32", "float32", 24)
+    kernels = walk.Kernels("moments", "float32", "float32", 28)
     strides = (shape[1] * (shape[2] + 1), shape[2] + 1, 1)
     problem = walk.Problem(kernels, walk.Finish(), shape, (0, 2), (strides,), (4,))
     return reduction.plan_reduction(problem, device).launches[0]
@@ -69,3 +64,11 @@ def test_small_gaps_count_towards_what_a_cache_must_hold(strides, touched):
     kernels = walk.Kernels("sum", "float32", "float32", 8)
     problem = walk.Problem(kernels, walk.Finish(), (1000, 6), (0,), (strides,), (4,))
     assert walk.Walk(problem, CPU_TUNING).touched_bytes == touched
+
+
+def test_a_covering_has_every_pair_in_few_cases():
+    cases = list(itertools.product(range(5), range(4), range(3), range(2)))
+    chosen = covering({case: case for case in cases}, strength=2)
+    for i, j in itertools.combinations(range(4), 2):
+        assert {(case[i], case[j]) for case in chosen} == {(case[i], case[j]) for case in cases}
+    assert len(chosen) <= 24

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce._keep_alive import keeper
+from dpreduce._launcher import Launch
 
 from .arrays import get, put
 from .devices import GPUS, planning_for
@@ -54,15 +54,22 @@ def test_a_users_kernel_is_named_after_the_operator(queue, name, kernel):
 
 @pytest.mark.parametrize("device_timer", ["queue_barrier", "order_manager"])
 @pytest.mark.parametrize("order", [(), ("in_order",)])
+@pytest.mark.both_generations
 def test_the_timer_brackets_exactly_the_kernels_inside_it(queue, any_plan, device_timer, order):
     queue = dpctl.SyclQueue(queue.sycl_device, property=("enable_profiling", *order))
     x = dpnp.ones((1, 4, 10**6), dtype="f4", sycl_queue=queue)
     timer = dpctl.SyclTimer(device_timer=device_timer)
 
     def events_of_calls():
-        with mock.patch.object(keeper, "hold", wraps=keeper.hold) as hold:
+        events, submit = [], Launch.submit
+
+        def submit_and_record(*arguments):
+            events.append(submit(*arguments))
+            return events[-1]
+
+        with mock.patch.object(Launch, "submit", submit_and_record):
             dr.var(dr.group_norm(x, 1))
-        return [call.args[0] for call in hold.call_args_list]
+        return events
 
     before = events_of_calls()
     with timer(queue):

@@ -131,8 +131,9 @@ def run_cases(queue, arenas, name, dtype, count):
 
 
 @pytest.mark.parametrize(("name", "dtype"), [*QUICK_PAIRS, ("group_norm", "float32")])
-def test_a_few(queue, arenas, name, dtype):
-    run_cases(queue, arenas, name, dtype, 45)
+@pytest.mark.parametrize("count", [20, pytest.param(45, marks=pytest.mark.soak)])
+def test_a_few(queue, arenas, name, dtype, count):
+    run_cases(queue, arenas, name, dtype, count)
 
 
 @pytest.mark.soak

@@ -12,13 +12,14 @@ from .devices import GPUS, planning_for
 @pytest.mark.parametrize("name", [*FUNCTIONS, "moments"])
 def test_bad_arrays_and_axes(queue, name):
     function, x = getattr(dr, name), put(np.ones((2, 3)), queue, "f4")
-    function(x, 1)
+    for axis in (1, (1,), [1], (np.int8(1),)):  # A remembered call must not hide a check.
+        function(x, axis)
     with pytest.raises(TypeError, match=r"dpnp\.asarray"):
         function(np.ones(3))
     for axis in (2, -3, (0, 0), (1, -1), (0, 5)):
         with pytest.raises(ValueError, match="axis"):
             function(x, axis)
-    for axis in (1.0, "1", True, (0, None), [0.5]):
+    for axis in (1.0, "1", True, (0, None), [0.5], (1.0,), (True,), [1.0], (np.True_,)):
         with pytest.raises(TypeError, match="axis"):
             function(x, axis)
 

@@ -2,62 +2,56 @@
 
 import itertools
 import subprocess
-from unittest import mock
 
 import dpnp
 import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce import _compiler, _program
-from dpreduce._builtins import BUILTINS, Request, totals_directly
+from dpreduce import _compiler
+from dpreduce._builtins import BUILTINS, Request
 from dpreduce._loader import MODULES
 from dpreduce._reference.reductions import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
+from tools.workloads import built_in_operators
 
 from .arrays import put
 from .devices import MINIATURES, planning_for
 
 PAIRS = [pair for pair in itertools.product(FUNCTIONS, DTYPES) if takes(*pair)]
-PATTERNS = [((2, 4501), 1), ((301, 37), 0), ((70, 21), 1)]
-
-
-def check_every_pattern(queue, name, dtype, has_float64=True):
-    with mock.patch.object(_program, "load_kernel", wraps=_program.load_kernel) as load:
-        for shape, axis in PATTERNS:
-            # Rows that are upside down are merged by a second launch on any device.
-            x = put(random_data(name, shape, dtype), queue)[::-1]
-            check(name, x, axis, has_float64=has_float64)
-    return {call.args[1].kernel for call in load.call_args_list}
-
-
-@pytest.mark.parametrize(("name", "dtype"), PAIRS)
-def test_every_kernel(queue, name, dtype):
-    with planning_for(MINIATURES["small cpu"]):
-        kernels = check_every_pattern(queue, name, dtype)
-    for pattern in ("rows", "columns", "items", "merge"):
-        assert any(f"_{pattern}_" in kernel for kernel in kernels)
+PATTERNS = {"rows": ((2, 4501), 1), "columns": ((301, 37), 0), "items": ((70, 13), 1)}
+DEVICES = {**MINIATURES, "no float64": MINIATURES["small gpu"]._replace(has_float64=False)}
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype"), [p for p in PAIRS if p[1] not in ("float64", "complex128")]
+    ("name", "dtype", "device"),
+    [
+        (*pair, device)
+        for pair, device in itertools.product(PAIRS, DEVICES)
+        if (pair[1] in ("float64", "complex128")) != (device == "no float64") or "cpu" in device
+    ],
 )
-def test_every_kernel_as_on_a_gpu_without_float64(queue, name, dtype):
-    with planning_for(MINIATURES["small gpu"]._replace(has_float64=False)):
-        kernels = check_every_pattern(queue, name, dtype, has_float64=False)
-    assert not any("float64" in kernel for kernel in kernels)
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.covering(2)
+def test_every_kernel(queue, name, dtype, device, pattern):
+    (shape, axis), has_float64 = PATTERNS[pattern], DEVICES[device].has_float64
+    # Rows that are upside down are merged by a second launch on any device.
+    x = put(random_data(name, shape, dtype), queue)[::-1]
+    with planning_for(DEVICES[device]):
+        check(name, x, axis, has_float64=has_float64)
+        kernels = [launch.kernel for launch in dr.explain(getattr(dr, name), x, axis).launches]
+    assert f"_{pattern}_" in kernels[0]
+    assert pattern != "rows" or "_merge_" in kernels[1]
+    assert has_float64 or not any("float64" in kernel for kernel in kernels)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-@pytest.mark.parametrize("dtype", ["float64", "complex128"])
-def test_wide_kernels_as_on_a_gpu(queue, name, dtype):
-    if takes(name, dtype):
-        with planning_for(MINIATURES["small gpu"]):
-            check_every_pattern(queue, name, dtype)
-    else:
-        with pytest.raises(TypeError, match="takes real numbers"):
-            getattr(dr, name)(put([1], queue, dtype))
+@pytest.mark.parametrize("name", ["logsumexp", "reduce_hypot"])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_functions_of_real_numbers_refuse_complex_ones(queue, name, dtype):
+    with pytest.raises(TypeError, match="takes real numbers"):
+        getattr(dr, name)(put([1], queue, dtype))
 
 
+@pytest.mark.both_generations
 @pytest.mark.parametrize(("name", "dtype"), [p for p in PAIRS if p[0] != "minmax"])
 def test_result_dtypes_are_those_of_dpnp(queue, name, dtype):
     x = put(np.ones(3), queue, dtype)
@@ -66,12 +60,7 @@ def test_result_dtypes_are_those_of_dpnp(queue, name, dtype):
 
 
 def every_operator():
-    dtypes = [np.dtype(dtype) for dtype in DTYPES]
-    for (name, dtype), has_float64 in itertools.product(PAIRS, (False, True)):
-        yield BUILTINS[name](Request(name, np.dtype(dtype), has_float64))
-    for name, dtype, result in itertools.product(("sum", "prod"), dtypes, dtypes):
-        if totals_directly(dtype, result):
-            yield BUILTINS[name](Request(name, dtype, True, result))
+    return [op for has_float64 in (False, True) for op, _ in built_in_operators(has_float64)]
 
 
 def test_the_host_asks_for_exactly_the_kernels_that_ship():
@@ -85,7 +74,7 @@ def test_the_host_knows_the_size_of_every_state(tmp_path):
     tables = MODULES.parents[1] / "sycl_src/kernels"
     lines = ['#include "table.hpp"', "#undef DPREDUCE_KERNEL"]
     lines.append("#define DPREDUCE_KERNEL(...)")  # Leaves only the type of each one's arguments.
-    for table in ("sum", "prod", "moments", "logsumexp", "count_nonzero"):
+    for table in ("sum", "prod", "mean", "moments", "logsumexp", "count_nonzero"):
         lines.append(f'#include "{table}.cpp"')
     for variant in EXTREMES:
         lines += [f"#define VARIANT {variant}", '#include "extremes.cpp"', "#undef VARIANT"]

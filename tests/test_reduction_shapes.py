@@ -36,6 +36,7 @@ def axes_of(draw, dimensions):
 @pytest.mark.parametrize(("name", "dtype"), SAMPLE)
 @settings(max_examples=50)
 @given(data=st.data(), shape=shapes(150_000), keepdims=st.booleans())
+@pytest.mark.covering(1)
 def test_any_view_on_any_plan(queue, device, name, dtype, data, shape, keepdims):
     x = data.draw(views(shape, lambda s: random_data(name, s, dtype), queue))
     with planning_for(EVERY_DEVICE[device]):
@@ -68,6 +69,7 @@ def test_every_plan_stays_inside_its_arrays(queue, device, data, shape, offsets)
     ],
     ids=["flipped", "transposed", "sliced", "broadcast", "fortran"],
 )
+@pytest.mark.covering(1)
 def test_every_axis_subset(queue, any_plan, name, view):
     x = view(put(random_data(name, (5, 18, 7, 43), "int32"), queue), dpnp)
     for count in range(5):
@@ -92,6 +94,7 @@ def test_lanes_a_small_step_apart(queue, name, dtype, step):
 
 @pytest.mark.parametrize("device", ["own", "small cpu", "small gpu"])
 @pytest.mark.parametrize("shape", [(70, 3, 2), (999, 1500, 3), (2, 130, 45, 13)], ids=str)
+@pytest.mark.covering(1)
 def test_short_runs_as_grouped_columns(queue, device, shape):
     x, axes = put(random_data("var", shape, "float32"), queue), (-3, -1)
     with planning_for(EVERY_DEVICE[device]):

@@ -33,6 +33,7 @@ def spread(request, queue):
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+@pytest.mark.covering(1)
 def test_nan_wins(spread, dtype):
     result, gap = spread([3, nan, 1, nan, 5], dtype)
     assert np.isnan([result(name) for name in ("min", "max", "sum", "prod", "mean", "var")]).all()
@@ -42,16 +43,34 @@ def test_nan_wins(spread, dtype):
 
 @pytest.mark.parametrize("name", ["logsumexp", "reduce_hypot", "std"])
 @pytest.mark.parametrize("values", [[1, nan], [nan, inf], [-inf, nan], [inf, 1, nan]])
+@pytest.mark.covering(2)
 def test_nan_outlasts_infinity(spread, name, values):
     assert np.isnan(spread(values)[0](name))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64"])
+@pytest.mark.covering(1)
 def test_any_one_bit_is_true(spread, dtype):
     top = np.iinfo(dtype).min
     assert spread([0, 0, top], dtype)[0]("any")
     assert spread([1, 2, top], dtype)[0]("all")
     assert not spread([top, 1, 0], dtype)[0]("all")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+@pytest.mark.covering(1)
+def test_zeros_are_ordered_by_their_signs(spread, dtype):
+    for values in ([0.0, -0.0], [-0.0, 0.0], [0.0, -0.0, 0.0], [-0.0, 0.0, -0.0]):
+        result, _ = spread(values, dtype)
+        assert np.signbit([result("min").real, result("max").real]).tolist() == [True, False]
+        assert result("argmin") == result("argmax") == 0
+    assert np.signbit(spread([-1, -0.0], dtype)[0]("max").real)
+    assert not np.signbit(spread([1, 0.0], dtype)[0]("min").real)
+
+
+def test_minmax_orders_zeros_too(queue):
+    x = put([[0.0, -0.0] * 50, [-0.0, 0.0] * 50], queue, "f4")
+    assert [np.signbit(get(end)).tolist() for end in dr.minmax(x, 1)] == [[True] * 2, [False] * 2]
 
 
 def test_infinite_extremes(spread):
@@ -92,6 +111,7 @@ def test_results_whose_steps_would_overflow(queue):
     + [("f8", s) for s in (1e-320, 1e-160, 1e150, 1e306)]
     + [("f2", 1e-6), ("f2", 3e3)],
 )
+@pytest.mark.covering(1)
 def test_any_magnitude(queue, name, dtype, scale):
     x = put(random_data(name, (700, 300), "f8") * scale, queue, dtype)
     for view, axis in ((x, None), (x, 0), (x, 1), (x[:, :3], 1)):
@@ -138,6 +158,7 @@ def test_many_partial_states_keep_their_weights(queue, shape, axes):
 
 @pytest.mark.parametrize("name", ["sum", "mean", "var", "logsumexp", "reduce_hypot"])
 @pytest.mark.parametrize("pattern", ["periodic", "rising"])
+@pytest.mark.covering(2)
 def test_no_drift(queue, name, pattern):
     size = 6_000_000
     host = np.resize([0.1, 0.7, 0.3], size) if pattern == "periodic" else np.linspace(0, 3, size)
@@ -147,6 +168,7 @@ def test_no_drift(queue, name, pattern):
 
 
 @pytest.mark.parametrize("name", ["argmin", "argmax"])
+@pytest.mark.covering(1)
 def test_ties_go_to_the_first_in_the_order_of_the_view(queue, name):
     x = put(np.random.default_rng(0).integers(0, 40, (300, 700)), queue, "f4")
     for view in (x, x[::-1, ::-1], x.T, x.T[::-1]):
@@ -190,6 +212,7 @@ def test_elements_are_cast_before_they_are_added(queue):
 @pytest.mark.parametrize("name", ["sum", "prod"])
 @pytest.mark.parametrize("source", ["bool", "int8", "uint16", "int64", "float16", "float32"])
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.covering(1)
 def test_every_result_dtype(queue, name, source, dtype):
     host = np.float32([[1.5, 2, 3, 1] * 3, [5, 0, 7, 100] + [1] * 8]).astype(source)
     expected = getattr(np, name)(host, 1, dtype=dtype)

@@ -23,6 +23,8 @@ from .arrays import get, put
 from .devices import MINIATURES, planning_for
 from .waiting import wait_until
 
+pytestmark = pytest.mark.both_generations
+
 HOST = np.random.default_rng(0).standard_normal((4, 8, 4000), dtype=np.float32)
 
 

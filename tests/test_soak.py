@@ -50,6 +50,18 @@ def test_memory_stays_flat_over_100_000_calls(queue):
     assert growth < 10e6
 
 
+def test_memory_stays_flat_over_100_000_unwaited_calls(queue):
+    x = dpnp.ones((4, 32, 2048), dtype="f4", sycl_queue=queue)
+
+    def resident_after(count):
+        for _ in range(count):
+            dr.group_norm(x, 4)
+        return resident_bytes()
+
+    warm = resident_after(5000)
+    assert max(resident_after(10_000) for _ in range(10)) - warm < 32 * x.nbytes
+
+
 def test_a_deleted_large_input_is_freed_with_no_further_call(queue):
     x = dpnp.ones(2**28, dtype="f4", sycl_queue=queue, usm_type="host")
     dr.var(x)

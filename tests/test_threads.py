@@ -20,6 +20,8 @@ from dpreduce._waiting import is_complete
 from .arrays import get, put
 from .mix import INTEGERS, L1, check_a_mix
 
+pytestmark = pytest.mark.both_generations
+
 ROUNDS = [5, pytest.param(500, marks=pytest.mark.soak)]
 
 

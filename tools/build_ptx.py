@@ -15,15 +15,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dpreduce._compiler import ENTRY_PREFIX, FLAGS, find_icpx
+from dpreduce._device import LANES
 from dpreduce._loader import MODULES
-from dpreduce._plans.plan import switches
+from dpreduce._plans.plan import Access, ItemLoads, switches
 from dpreduce._tuning import GPU_TUNING
-
-from .gpu_check import VARIANTS
 
 ROOT = Path(__file__).parents[1]
 TARGET = "nvptx64-nvidia-cuda"
 TUNING = GPU_TUNING._replace(block_messages=False)
+
+# A whole source file is built with one setting of the switches: for contiguous data, or strided.
+VARIANTS = (
+    Access(
+        dense_outputs=True,
+        variant=1,
+        item_loads=ItemLoads.SIDE_BY_SIDE,
+        single_run=True,
+        grouped_columns=True,
+        consecutive_positions=True,
+    ),
+    Access(lane_stride=0, is_split=True),
+)
 
 
 class Unit(NamedTuple):
@@ -43,7 +55,7 @@ def units() -> list[Unit]:
         Unit(source, row, variant)
         for source, *rows in map(str.split, tables)
         for row in rows
-        for variant in (0, 2)
+        for variant in range(len(VARIANTS))
     ]
 
 
@@ -60,8 +72,7 @@ def build(unit: Unit, cuda: Path, architecture: str, folder: Path) -> tuple[set[
     The steps are taken one by one, as icpx would also compile for the host, and pack the result
     with a tool that fails under CUDA 13.
     """
-    variant = VARIANTS[unit.variant]
-    values = switches(variant.work_group_size, False, variant.access, TUNING)
+    values = switches(LANES * TUNING.sub_groups, False, VARIANTS[unit.variant], TUNING)
     icpx, ptx = find_icpx(), folder / f"{unit}.ptx"
     built_ins = icpx.parents[1] / f"lib/clc/remangled-l64-signed_char.libspirv-{TARGET}.bc"
     with tempfile.TemporaryDirectory() as temporary:

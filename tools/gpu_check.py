@@ -1,6 +1,10 @@
-"""Builds every shipped kernel and some of users' kinds for Intel's GPUs, and inspects them."""
+"""Builds every shipped kernel and some of users' kinds for Intel's GPUs, and inspects them.
+
+Each kernel is built with the switches that real plans for that GPU give it.
+"""
 
 import argparse
+import itertools
 import os
 import re
 import sys
@@ -10,11 +14,12 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from dpreduce._device import LANES
-from dpreduce._loader import MODULES, OPENCL_GPU_OPTIONS
-from dpreduce._plans.plan import Access, ItemLoads
+from dpreduce._loader import LEVEL_ZERO_OPTIONS, MODULES, OPENCL_GPU_OPTIONS
+from dpreduce._plans.plan import Access
 
-from . import ocloc, sample_operators
-from .ocloc import HAS_FLOAT64, Variant
+from . import gpu_variants, ocloc, sample_operators
+from .gpus import PRODUCTS
+from .ocloc import Variant
 
 # Kernels whose lanes each have their own address, by design.
 WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge)_|^(plain|atomic)_")
@@ -22,22 +27,6 @@ WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge)_|^(plain|atomic)_")
 # A block load from a 64-bit address, as Xe-LP and its successors spell it.
 BLOCK_LOAD = re.compile(r"load\.ugm\.d\d+x\d+t\.a64|send\.dc1.*block read")
 SIXTEEN_BYTE_LOAD = re.compile(r"load\.ugm\.(d32x4|d64x2)\.a64|send\.dc1.*rd:8;.* read")
-
-# Between them, every switch that a GPU's plans set and each back end's options have a turn.
-VARIANTS = (
-    Variant(
-        Access(
-            dense_outputs=True,
-            variant=1,
-            item_loads=ItemLoads.SIDE_BY_SIDE,
-            single_run=True,
-            grouped_columns=True,
-            consecutive_positions=True,
-        )
-    ),
-    Variant(Access(lane_stride=0, variant=2, half_arrays=3), LANES, OPENCL_GPU_OPTIONS),
-    Variant(Access(lane_stride=0, is_split=True)),
-)
 
 
 class Job(NamedTuple):
@@ -72,43 +61,52 @@ def faults(job: Job) -> list[str]:
 
 def check_the_check() -> None:
     for name, sign in (("TooWide", "spill_size"), ("StrayDouble", "(?i)double|fp64")):
-        found = faults(Job(name, sample_operators.planted(name), "dg2", VARIANTS[0]))
+        found = faults(Job(name, sample_operators.planted(name), "dg2", Variant(Access())))
         caught = [line for line in "\n".join(found).splitlines() if re.search(sign, line)]
         if not caught:
             sys.exit(f"the fault that is planted in {name} went unnoticed: {found}")
         print(f"caught, as it should be: {name} on dg2: {caught[0]}")
 
 
-def jobs(modules: dict[str, bytes], devices: list[str]) -> list[Job]:
+def jobs(device: str, match: str, strength: int) -> list[Job]:
+    """Fails if the plans leave out a kernel that the device could run."""
+    has_float64 = PRODUCTS[device].has_float64
+    modules = {path.stem: path.read_bytes() for path in MODULES.glob("*.spv")}
+    variants = gpu_variants.every_variant(PRODUCTS[device])
+    # With float64, integers are never computed in float32.
+    unused = "_in_float32" if has_float64 else "float64|complex128"
+    if missing := [name for name in modules.keys() - variants if not re.search(unused, name)]:
+        sys.exit(f"no plan for {device} launches {', '.join(missing)}")
+    for operator, _ in sample_operators.operators(has_float64):
+        modules |= operator.modules or {}
+    # The back ends' options take turns.
+    options = itertools.cycle((LEVEL_ZERO_OPTIONS, OPENCL_GPU_OPTIONS))
     return [
-        Job(name, module, device, variant)
-        for name, module in modules.items()
-        for device in devices
-        for variant in VARIANTS[: 3 if "_items_" in name else 2]
-        if HAS_FLOAT64[device] or not re.search("float64|complex128", name)
+        Job(name, modules[name], device, variant._replace(options=next(options)))
+        for name in sorted(variants)
+        if re.search(match, name)
+        for variant in gpu_variants.covering_variants(variants[name], strength)
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only kernels that match this expression")
-    parser.add_argument("--devices", nargs="+", choices=HAS_FLOAT64, default=list(HAS_FLOAT64))
+    parser.add_argument("--devices", nargs="+", choices=PRODUCTS, default=list(PRODUCTS))
+    parser.add_argument(
+        "--strength", type=int, default=1, help="so many switches take all their values together"
+    )
     arguments = parser.parse_args()
     print(f"ocloc {ocloc.require()}")
     check_the_check()
-    modules = {path.stem: path.read_bytes() for path in sorted(MODULES.glob("*.spv"))}
-    for sample in sample_operators.SAMPLES:
-        modules |= sample_operators.modules_of(*sample)
-    chosen = {name: m for name, m in modules.items() if re.search(arguments.match, name)}
-    work = jobs(chosen, arguments.devices)
+    work = [j for d in arguments.devices for j in jobs(d, arguments.match, arguments.strength)]
 
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for job, found in zip(tqdm(work, disable=None), pool.map(faults, work), strict=True):
             if found:
                 failed += 1
-                variant = VARIANTS.index(job.variant)
-                tqdm.write(f"{job.name} on {job.device}, variant {variant}: {'; '.join(found)}")
+                tqdm.write(f"{job.name} on {job.device} with {job.variant}: {'; '.join(found)}")
     print(f"{len(work) - failed} passed, {failed} failed")
     sys.exit(failed > 0 or not work)
 

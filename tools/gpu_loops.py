@@ -12,24 +12,21 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from tabulate import tabulate
 
-from dpreduce._device import LANES
+from dpreduce._builtins import BUILTINS, Request
+from dpreduce._device import LANES, Device
 from dpreduce._loader import built_in_module
+from dpreduce._measure.models import MODEL_SHAPES
+from dpreduce._plans.plan import Launch
+from dpreduce._plans.reduction import plan_reduction
 
-from . import ocloc
-from .gpu_check import VARIANTS
+from . import ocloc, workloads
+from .gpus import PRODUCTS
+from .workloads import View
 
-KERNELS = (
-    *(
-        f"{name}_{pattern}_float32"
-        for name in ("sum", "min", "moments")
-        for pattern in ("rows", "columns")
-    ),
-    "group_norm_channels_first_float32",
-    "group_norm_channels_first_silu_float32",
-    "group_norm_channels_last_float32",
-)
+FUNCTIONS = ("sum", "min", "mean", "var", "prod", "logsumexp")
 
 _BLOCK_MESSAGE = r"{}\.ugm\.d(\d+)x(\d+)t\.a64"
 _COSTLY = {
@@ -67,9 +64,24 @@ def loops(listing: str) -> Iterator[Loop]:
         yield Loop([line for line in own if line and not line.endswith(":")])
 
 
-def rows(kernel: str, device: str) -> Iterator[dict[str, Any]]:
+def launches(device: Device) -> Iterator[Launch]:
+    """The main launch of some large float32 calls."""
+    float32 = np.dtype(np.float32)
+    for name, pattern in itertools.product(FUNCTIONS, ("long rows", "columns")):
+        operator = BUILTINS[name](Request(name, float32, device.has_float64))
+        problem = workloads.reduction_problem(operator, [float32], View.of(pattern, 10**8))
+        yield plan_reduction(problem, device).launches[0]
+    parameters = {"weight_dtype": float32, "bias_dtype": float32}
+    for last, activation in ((False, None), (False, "silu"), (True, None)):
+        yield workloads.group_norm_plan(
+            MODEL_SHAPES[0], last, "float32", device, activation=activation, **parameters
+        ).launches[-1]
+
+
+def rows(launch: Launch, device: str) -> Iterator[dict[str, Any]]:
     """The leanest loop of each pass; the others are for ragged ends and borders of channels."""
-    listing = ocloc.build(built_in_module(kernel), device, VARIANTS[0]).listing
+    kernel = launch.kernel
+    listing = ocloc.build(built_in_module(kernel), device, ocloc.Variant.of(launch)).listing
     reading = [loop for loop in loops(listing) if loop.elements("load")]
     for name in ("fold", "write") if kernel.startswith("group_norm") else ("fold",):
         own = (loop for loop in reading if bool(loop.elements("store")) == (name == "write"))
@@ -85,10 +97,10 @@ def rows(kernel: str, device: str) -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--devices", nargs="+", default=["dg2", "bmg"])
+    parser.add_argument("--devices", nargs="+", choices=PRODUCTS, default=["dg2", "bmg"])
     devices = parser.parse_args().devices
     print(f"ocloc {ocloc.require()}\n")
-    table = [row for kernel in KERNELS for device in devices for row in rows(kernel, device)]
+    table = [row for d in devices for launch in launches(PRODUCTS[d]) for row in rows(launch, d)]
     print(tabulate(table, "keys", "github", floatfmt=".1f"))
     for row, kind in itertools.product(table, _COSTLY):
         is_own_to_silu = kind == "divisions" and "silu" in row["kernel"] and row["loop"] == "write"

@@ -5,23 +5,36 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dpreduce import _spirv
 from dpreduce._device import LANES
 from dpreduce._loader import LEVEL_ZERO_OPTIONS
-from dpreduce._plans.plan import Access, switches
+from dpreduce._plans.plan import Access, Launch, switches
 from dpreduce._tuning import GPU_TUNING
-
-HAS_FLOAT64 = {"tgllp": False, "dg2": False, "pvc": True, "bmg": True, "lnl": True}
 
 
 class Variant(NamedTuple):
     """What the loader decides."""
 
     access: Access
-    work_group_size: int = LANES * GPU_TUNING.sub_groups
+    lone_sub_group: bool = False
     options: str = LEVEL_ZERO_OPTIONS
+
+    @classmethod
+    def of(cls, launch: Launch) -> Self:
+        return cls(launch.access, launch.work_group_size == LANES)
+
+    @property
+    def switches(self) -> tuple[int, ...]:
+        work_group_size = LANES * (1 if self.lone_sub_group else GPU_TUNING.sub_groups)
+        return switches(work_group_size, False, self.access, GPU_TUNING)
+
+    def __str__(self) -> str:
+        """The switches that differ from their defaults."""
+        settings = self.access._asdict() | {"lone_sub_group": self.lone_sub_group}
+        usual = Access()._asdict()
+        return ", ".join(f"{k}={int(v)}" for k, v in settings.items() if v != usual.get(k, False))
 
 
 class Binary(NamedTuple):
@@ -51,8 +64,7 @@ def build(module: bytes, device: str, variant: Variant) -> Binary:
             if done.returncode != 0:
                 raise RefusedError((done.stdout + done.stderr).strip())
 
-        values = switches(variant.work_group_size, False, variant.access, GPU_TUNING)
-        (folder / "k.spv").write_bytes(_spirv.specialise(module, values))
+        (folder / "k.spv").write_bytes(_spirv.specialise(module, variant.switches))
         source = ("-spirv_input", "-file", "k.spv", "-options", variant.options)
         run("compile", *source, "-output", "k", "-output_no_suffix")
         run("disasm", "-file", "k.bin", "-dump", "dump")

@@ -1,12 +1,13 @@
 """Operators of the kinds that users write, and two with faults that the GPU check has to find."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import dpreduce as dr
 from dpreduce._custom.reduction import compile_operator
+from dpreduce._reduce import Operator
 
 
 def _later_if_greater(a: Any, b: Any) -> Any:
@@ -24,6 +25,7 @@ def _top_two(a: Any, b: Any) -> Any:
 SAMPLES = (
     (dr.Reduction(np.add, 0, map=abs, commutative=True), ["float32"]),
     (dr.Reduction(np.bitwise_xor, 0, commutative=True), ["uint8"]),
+    (dr.Reduction(np.logical_xor, False, commutative=True), ["bool"]),
     (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float16", "float16"]),
     (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float64", "float64"]),
     (
@@ -93,12 +95,15 @@ struct StrayDouble : PowerSums<double, 1> {};
 """
 
 
-def modules_of(reduction: dr.Reduction, dtypes: list[str]) -> Mapping[str, bytes]:
-    modules = compile_operator(reduction, tuple(map(np.dtype, dtypes)), "float64" in dtypes).modules
-    return {name: module for name, module in (modules or {}).items() if name.startswith("custom_")}
+def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...]]]:
+    """The samples that such a device can run, compiled, with the dtypes of their inputs."""
+    for reduction, names in SAMPLES:
+        if has_float64 or "float64" not in names:
+            dtypes = tuple(map(np.dtype, names))
+            yield compile_operator(reduction, dtypes, "float64" in names), dtypes
 
 
 def planted(name: str) -> bytes:
     """The rows kernel of TooWide, whose state fits in no registers, or of StrayDouble."""
-    modules = modules_of(dr.Reduction.from_cpp(_PLANTED, name), ["float32"])
-    return modules[f"custom_{name}_rows_float32"]
+    operator = compile_operator(dr.Reduction.from_cpp(_PLANTED, name), (np.dtype("f4"),), False)
+    return (operator.modules or {})[f"custom_{name}_rows_float32"]

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import dpreduce
 from dpreduce._compiler import find_icpx
 from tools import sycl_program
@@ -17,6 +19,7 @@ def test_against_a_sequential_fold(tmp_path):
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr
 
 
+@pytest.mark.soak
 def test_under_the_device_address_sanitizer(tmp_path):
     # The CPU compiler garbles three-byte structs that are passed to a function it has not inlined.
     inline = ("-mllvm", "-inline-threshold=10000")

@@ -1,0 +1,70 @@
+"""The settings of the switches that a GPU's plans ask of each kernel."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from dpreduce._builtins import STATISTICS, Request, statistic
+from dpreduce._device import Device
+from dpreduce._measure.limits import KERNELS as YARDSTICKS
+from dpreduce._plans.plan import Access, Plan
+from dpreduce._plans.reduction import plan_merge
+from dpreduce._reduce import copy_operator
+from dpreduce._reference.reductions import REALS
+
+from . import sample_operators, workloads
+from .covering import covering
+from .ocloc import Variant
+from .workloads import PATTERNS, View
+
+_VIEWS = [View.of(pattern, size) for pattern in PATTERNS for size in (300, 10**5, 10**8)]
+
+
+def _reduction_plans(device: Device) -> Iterator[Plan]:
+    for operator, dtype in workloads.built_in_operators(device.has_float64):
+        yield from workloads.reduction_plans(operator, [dtype], _VIEWS, device)
+    for operator, dtypes in sample_operators.operators(device.has_float64):
+        yield from workloads.reduction_plans(operator, dtypes, _VIEWS, device)
+    copies = [view._replace(axes=()) for view in _VIEWS]
+    for operator in map(copy_operator, (1, 2, 4, 8, 16)):
+        yield from workloads.reduction_plans(operator, operator.result_dtypes, copies, device)
+
+
+def _plans_of_stored_moments(device: Device) -> Iterator[Plan]:
+    dtypes = ["float16", "float32", "complex64", *["float64", "complex128"] * device.has_float64]
+    for name, dtype in itertools.product([*STATISTICS[:3], "moments"], dtypes):
+        operator = statistic(Request(name, np.dtype(dtype), device.has_float64))
+        yield plan_merge(operator.kernels, operator.finish, 1000, 2, 10**6, device)
+
+
+def _group_norm_plans(device: Device) -> Iterator[Plan]:
+    for dtype in REALS[: 2 + device.has_float64]:
+        own, working = np.dtype(dtype), np.promote_types(dtype, np.float32)
+        for model, last, activation, weight, with_stats in itertools.product(
+            workloads.GROUP_NORMS,
+            (False, True),
+            (None, "relu", "silu", "gelu"),
+            (own, working, None),
+            (True, False),
+        ):
+            options = {"weight_dtype": weight, "bias_dtype": weight, "with_stats": with_stats}
+            yield workloads.group_norm_plan(
+                model, last, dtype, device, activation=activation, **options
+            )
+
+
+def every_variant(device: Device) -> dict[str, list[Variant]]:
+    """By kernel. The benchmarks' yardsticks have no plans, and read no switch."""
+    found: defaultdict[str, dict[Variant, None]] = defaultdict(dict)
+    for plans in (_reduction_plans, _plans_of_stored_moments, _group_norm_plans):
+        for launch in (launch for plan in plans(device) for launch in plan.launches):
+            found[launch.kernel][Variant.of(launch)] = None
+    yardsticks = {name: [Variant(Access())] for name in YARDSTICKS}
+    return {kernel: list(variants) for kernel, variants in found.items()} | yardsticks
+
+
+def covering_variants(variants: list[Variant], strength: int) -> list[Variant]:
+    """A few in which any `strength` switches take all the values that they take together."""
+    return covering({variant: variant.switches for variant in variants}, strength)
