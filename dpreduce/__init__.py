@@ -26,7 +26,7 @@ from ._reductions import (
     var,
 )
 
-__version__ = "0.2.2"
+__version__ = "0.3.0"
 __all__ = [
     "CompileError",
     "Explanation",

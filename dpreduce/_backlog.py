@@ -51,7 +51,7 @@ class _Backlog:
     def is_too_long(self) -> bool:
         """The newest call never counts towards the bytes, so the device always has work."""
         held_bytes = 0
-        for call, later in itertools.pairwise(self.calls):
+        for call, later in itertools.pairwise(tuple(self.calls)):
             if call.own_bytes is None:
                 own, shared = call.allocations(), later.allocations()
                 call.own_bytes = sum(own[address] for address in own.keys() - shared)

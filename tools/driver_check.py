@@ -99,7 +99,7 @@ def _faults(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
     yield "an oversized work-group", lambda: _submit_probe(queue, 2 * device.max_work_group_size)
     yield "too much local memory", lambda: _submit_probe(queue, local=2 * device.local_mem_size)
     yield "an extra argument", lambda: _submit_probe(queue, extra=1)
-    yield "a damaged module", build(bytes(64), "plain_copy")
+    yield "a missing kernel", build(_loader.built_in_module("plain_copy"), "plain_read")
     if not device.has_aspect_fp64:
         yield "a double", build(_loader.built_in_module("sum_rows_float64"), "sum_rows_float64")
 

@@ -67,7 +67,7 @@ struct LogSumExp {
   static Real finish(State state) {
     const int twos = std::max(exponent_of((1 + state.rest.high) * Real(1.375f)), 0);
     const Real shrink = power_of_two<Real>(-twos);
-    const Real small = sycl::log1p(sycl::fma(state.rest.high, shrink, shrink - 1));
+    const Real small = log1p(sycl::fma(state.rest.high, shrink, shrink - 1));
     return sycl::fma(Real(twos), ln2.high, state.reference) + sycl::fma(Real(twos), ln2.low, small);
   }
 
@@ -84,6 +84,17 @@ struct LogSumExp {
       return quick_exp(x < least_quick_exp ? least_quick_exp : x);
     } else {
       return sycl::exp(x);
+    }
+  }
+
+  /// For x in [-0.28, 0.46], or -1. In float32 it is the series of 2 * atanh(x / (2 + x)).
+  static Real log1p(Real x) {
+    if constexpr (is_float) {
+      const float ratio = quick_divide(x, 2 + x);
+      const float series = polynomial(ratio * ratio, 2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9);
+      return x == -1 ? -infinity : ratio * series;
+    } else {
+      return sycl::log1p(x);
     }
   }
 };
