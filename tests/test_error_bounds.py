@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
+from dpreduce._reference.group_norm import group_norm_error
 from dpreduce._reference.reductions import FLOATING, check
 
 from .arrays import get, need_memory, put
@@ -169,6 +170,44 @@ def test_every_magnitude_beside_its_neighbours(queue, name):
     x = put(np.ldexp(rng.uniform(-1, 3, exponents.shape), exponents), queue, "f4")
     check(name, x, 0)
     check(name, x.T.copy(order="C"), 1)
+
+
+def hostile_columns(rows, columns=2000):
+    """Each column is one reduction, with magnitudes of its own."""
+    rng, row = np.random.default_rng(rows), np.arange(rows)[:, None]
+
+    def each(low, high):
+        return rng.uniform(low, high, columns)
+
+    logits = rng.standard_normal((rows, columns)) * each(0, 20)
+    rising = row * each(0, 3) / rng.choice([1, 16, 256], columns)
+    kinds = [
+        np.broadcast_to(each(0.1, 10), logits.shape),
+        np.where(row % 16 < rng.integers(1, 5, columns), each(1, 9), each(100, 900)),
+        np.where(row == 0, 1, 2 ** each(-28, -20)),  # Each term is lost beside the first.
+        np.where(row % 16 == 0, each(1.5, 2.2), each(3.2, 3.4)) * 1e38,
+        np.where(row % 16 == 1, 1, -1) * each(1.7e38, 1.8e38),
+        np.exp(rng.uniform(-100, 88, logits.shape)) * rng.choice([-1, 1], logits.shape),
+        (1 + rng.integers(0, 2, logits.shape) * 2.0**-23) * 2 ** np.floor(each(-126, 127)),
+        rng.integers(-3, 9, logits.shape) * float(LEAST),
+        *(values - np.logaddexp.reduce(values) for values in (logits, rising)),
+        logits - logits.max(0),
+    ]
+    return np.hstack(kinds).astype("f4")
+
+
+@pytest.mark.parametrize("name", FLOATING)
+@pytest.mark.parametrize("rows", [2, 7, 16, 100])
+@pytest.mark.covering(2)
+def test_hostile_data(queue, name, rows):
+    check(name, put(hostile_columns(rows), queue), 0)
+
+
+@pytest.mark.parametrize("rows", [7, 16, 100])
+def test_group_norm_of_hostile_data(queue, rows):
+    host = hostile_columns(rows).T.copy()[:, None]
+    y = dr.group_norm(put(host, queue), 1, eps=1e-100)
+    assert group_norm_error(get(y), host, 1, eps=1e-100) < 1
 
 
 def test_the_mean_of_constant_data_is_that_constant(queue):

@@ -179,11 +179,14 @@ def test_a_huge_weight_overflows_nothing_on_the_way(normalise, shape, groups, sc
     assert group_norm_error(normalise(x, groups, weight, eps=0) / 1e37, x, groups, eps=0) < 0.2
 
 
-@every_shape
-def test_the_bound_holds_up_to_a_weight_of_100(normalise, shape, groups):
-    weight = np.full(shape[1], 100, np.float32)
-    for x in (normal(shape), normal(shape) ** 3, normal(shape) + np.float32(1e4)):
-        assert group_norm_error(normalise(x, groups, weight), x, groups, weight) < 1
+@pytest.mark.parametrize("size", [7, 17, 101, 1001])
+def test_a_large_weight_magnifies_only_a_small_error_in_the_mean(normalise, size):
+    """In rising data, a tile's first quarter lies far from its mean, and the middle is near it."""
+    x = (np.arange(size) * np.linspace(0.01, 3, 2000)[:, None, None]).astype(np.float32)
+    y = normalise(x, 1, np.float32([1e6]), eps=0)
+    centred = x - x.mean(2, float, keepdims=True)
+    exact = 1e6 * centred / centred.std(2, keepdims=True)
+    assert (np.abs(y - exact) <= 1e-5 * (1 + np.abs(exact)) + 4e-7 * 1e6).all()
 
 
 def test_rstd_of_constant_data_without_eps_is_infinite(normalise):

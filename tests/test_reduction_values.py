@@ -73,6 +73,16 @@ def test_minmax_orders_zeros_too(queue):
     assert [np.signbit(get(end)).tolist() for end in dr.minmax(x, 1)] == [[True] * 2, [False] * 2]
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_moments_tell_the_infinities_apart_at_every_place(queue, dtype):
+    host = np.ones((20, 3, 20), dtype)
+    host[range(20), :, range(20)] = inf, -inf, inf
+    host[range(20), 2, range(-1, 19)] = -inf
+    moments = dr.moments(put(host, queue), 0)
+    np.testing.assert_array_equal(get(moments.mean).T, [[inf, -inf, nan]] * 20)
+    assert np.isnan(get(moments.var())).all()
+
+
 def test_infinite_extremes(spread):
     assert spread([inf, inf])[0]("min") == inf
     assert spread([-inf, -inf])[0]("argmax") == 0
@@ -81,8 +91,10 @@ def test_infinite_extremes(spread):
 @pytest.mark.parametrize(
     ("values", "total"), [([1, inf, 2], inf), ([1, -inf, -inf], -inf), ([0, inf, -inf], nan)]
 )
-def test_infinities(spread, values, total):
-    result, _ = spread(values)
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.covering(2)
+def test_infinities(spread, values, total, dtype):
+    result, _ = spread(values, dtype)
     np.testing.assert_equal([result("sum"), result("mean")], [total, total])
     assert np.isnan(result("var"))
     assert result("reduce_hypot") == inf

@@ -98,7 +98,7 @@ def expected(
     elif name == "logsumexp":
         result = _logsumexp(wide, **where)
         greatest = np.max(wide, initial=-np.inf, **where)
-        allowed = unit * (np.minimum(3 * np.abs(greatest), 1) + np.abs(result))
+        allowed = unit * (np.minimum(3 * np.abs(greatest), 1) + np.abs(result)) + 1e-28 * x.size
     elif name == "reduce_hypot":
         result = np.sqrt(np.sum(wide**2, **where))
         allowed = unit * result

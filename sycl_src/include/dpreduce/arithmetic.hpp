@@ -85,7 +85,7 @@ inline float quick_exp(float x) {
 
 template <class Real>
 bool is_finite(Real x) {
-  return sycl::fabs(x) < std::numeric_limits<Real>::infinity();
+  return sycl::fabs(x) <= std::numeric_limits<Real>::max();
 }
 
 }  // namespace dpreduce

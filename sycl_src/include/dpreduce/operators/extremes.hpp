@@ -129,8 +129,8 @@ struct PlaceOfExtreme {
     // If a zero that fills the tile equals the best, so does an element before it.
     int first = N - 1;
     unrolled<N - 1>([&](int i) {
-      const T x = tile[N - 2 - i];
-      first = select((x == T(best)) | (x != x), N - 2 - i, first);
+      const Working<T> x = tile[N - 2 - i];
+      first = select((x == best) | (x != x), N - 2 - i, first);
     });
     const Index position = positions[0] + first * (positions[1] - positions[0]);
     return {{best, count > 0 ? position : identity().position}};

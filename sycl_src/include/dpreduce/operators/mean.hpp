@@ -46,6 +46,10 @@ struct Mean {
   }
 
   static Real finish(const State& state, const Options& options) {
+    if constexpr (!can_overflow) {
+      const Real sum = state.ordinary.high;
+      return is_finite(sum) ? divide(state.ordinary, options.count) : sum;
+    }
     // Tiny sums are scaled up, to keep the division's remainders from turning subnormal.
     const bool is_huge = state.huge.high != 0, is_tiny = sycl::fabs(state.ordinary.high) < shrink;
     const auto scale = [&](Real if_huge) { return is_huge ? if_huge : is_tiny ? 1 / if_huge : 1; };
@@ -66,9 +70,9 @@ struct Mean {
   /// Uses both parts of the sum and all digits of the count, so that the result is rounded once.
   static Real divide(Sum sum, Index count) {
     const Real high = count, low = count - Index(high);
-    const Real estimate = quick_divide(sum.high, high);
+    const Real inverse = quick_divide(Real(1), high), estimate = sum.high * inverse;
     const Real left = sycl::fma(-estimate, high, sum.high) + sycl::fma(-estimate, low, sum.low);
-    return estimate + quick_divide(left, high);
+    return sycl::fma(left, inverse, estimate);
   }
 };
 

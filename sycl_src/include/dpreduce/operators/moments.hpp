@@ -58,17 +58,18 @@ struct Moments {
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
     const auto [scale, exponent] = scale_for(tile);
-    const Real pivot = pivot_for(count, tile) * scale;
+    const Real pivot = pivot_for(count, tile, scale);
     constexpr int chains = std::min(N, 2);
     Real sums[chains], squares[chains];
     unrolled<N>([&](int k) {
       const Real deviation = k < count ? sycl::fma(Real(tile[k]), scale, -pivot) : 0;
       Real &sum = sums[k % chains], &square = squares[k % chains];
       sum = k < chains ? deviation : sum + deviation;
-      square = k < chains ? deviation * deviation : sycl::fma(deviation, deviation, square);
+      square = sycl::fma(deviation, deviation, k < chains ? least : square);
     });
     const Real excess = fold_tree<chains>([&](int i) { return sums[i]; }, std::plus());
-    const Real all_squares = fold_tree<chains>([&](int i) { return squares[i]; }, std::plus());
+    const Real all_squares =
+        fold_tree<chains>([&](int i) { return squares[i]; }, std::plus()) - chains * least;
     const Real correction =
         count == N ? excess / N : quick_divide(excess, Real(std::max(count, 1)));
     const Real m2 = sycl::fma(-excess, correction, all_squares);
@@ -93,6 +94,11 @@ struct Moments {
 
  private:
   using Parts = TwoPart<Real>;
+
+  /// Processors multiply slowly near underflow. Adding these and taking them off again keeps the
+  /// pivot and the squares away from it, and changes nothing that matters at a tile's scale.
+  static constexpr Real negligible = power_of_two<Real>(-exponent_limit<Real> * 5 / 8);
+  static constexpr Real least = std::numeric_limits<Real>::min();
 
   struct Scale {
     Real factor;  // 2^-exponent
@@ -119,18 +125,14 @@ struct Moments {
   }
 
   /// The mean of a quarter of the tile is near enough: squared deviations from it are at most four
-  /// times those from the true mean, so taking their difference later costs at most two bits. If it
-  /// overflows, the elements are as far from each other as from zero, and zero will do.
+  /// times those from the true mean, so taking their difference later costs at most two bits. It is
+  /// always finite, so that infinite elements keep their signs.
   template <int N>
-  static Real pivot_for(int count, const Tile<T, N>& tile) {
+  static Real pivot_for(int count, const Tile<T, N>& tile, Real scale) {
     constexpr int sample = ceil_div(N, 4);
-    const Real first = tile[0];
-    Real mean = first;
-    if constexpr (sample > 1) {
-      const auto from_first = [&](int k) { return Real(tile[k]) - first; };
-      const Real excess = fold_tree<sample - 1, 1>(from_first, std::plus());
-      mean = count < sample ? first : sycl::fma(excess, Real(1) / sample, first);
-    }
+    const auto scaled = [&](int k) { return sycl::fma(Real(tile[k]), scale, negligible); };
+    const Real sum = count < sample ? scaled(0) * sample : fold_tree<sample>(scaled, std::plus());
+    const Real mean = sycl::fma(sum, Real(1) / sample, -negligible);
     return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
   }
 

@@ -24,7 +24,18 @@ struct Statistics : Moments<T, Real> {
                                                               state.mean.high, state.m2.high)
                                                   : state.m2.high / options.divisor.as<Real>();
     const bool root = wanted != Statistic::variance;
-    return times_power_of_two(root ? sycl::sqrt(square) : square, state.exponent * (root ? 1 : 2));
+    const Real scale = power_of_two<Real>(state.flags() ? 0 : state.exponent);
+    return root ? sycl::sqrt(square) * scale : small_product(square * scale, scale);
+  }
+
+ private:
+  /// a * b, for a product that is not negative and may well be subnormal, as the variances of small
+  /// numbers are. Processors multiply slowly there, so it is formed above the least normal number.
+  static Real small_product(Real a, Real b) {
+    constexpr Real least = std::numeric_limits<Real>::min();
+    const Real raised = sycl::fma(a, b, least);
+    const auto steps = sycl::bit_cast<Bits<Real>>(raised) - sycl::bit_cast<Bits<Real>>(least);
+    return raised < 2 * least ? sycl::bit_cast<Real>(steps) : raised - least;
   }
 };
 
