@@ -7,6 +7,7 @@ from typing import Any
 import dpctl
 import dpnp
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Array, Usm, allocate, as_usm, enter_dpctl, in_class_of
 from ._builtins import Request, floating_dtype, statistic
@@ -22,6 +23,10 @@ from ._reductions import as_correction, prepare
 _PICKLE_FORMAT = 1
 _PICKLED_FIELDS = MOMENTS_FIELDS[2:]  # The count is stored once, as an integer.
 
+# For data that are not all finite, a pickle has these flags in the exponent's place. The kernels
+# have the data's sum there.
+_PLUS, _MINUS, _NAN = 1 << 12, 1 << 13, 1 << 14
+
 
 @cached
 def _merger(
@@ -36,6 +41,20 @@ def _merger(
     return operator, Program(
         queue, functools.partial(plan_merge, operator.kernels, operator.finish, *sizes)
     )
+
+
+def _with_flags(words: NDArray[Any]) -> NDArray[Any]:
+    """From the exponents of a kernel's states to those of a pickle."""
+    exponents = words.view(f"i{words.itemsize}")
+    flags = np.select([words == math.inf, words == -math.inf], [_PLUS, _MINUS], _NAN)
+    is_exponent = (exponents > -_PLUS) & (exponents < _PLUS)
+    return np.where(is_exponent, exponents, flags.astype(exponents.dtype))
+
+
+def _without_flags(words: NDArray[Any]) -> NDArray[Any]:
+    flags = words.view(f"i{words.itemsize}")
+    sums = np.select([flags == _PLUS, flags == _MINUS], [math.inf, -math.inf], math.nan)
+    return np.where(flags < _PLUS, words, sums.astype(words.dtype))
 
 
 def _allocate_states(shape: tuple[int, ...], operator: Operator, beside: Usm) -> Usm:
@@ -114,7 +133,7 @@ class Moments:
         usm = as_usm(self._states, "self")
         words = tensor.asnumpy(usm)
         fields = dict(zip(MOMENTS_FIELDS, np.moveaxis(words, -1, 0), strict=True))
-        fields["exponent"] = fields["exponent"].view(f"i{words.itemsize}")
+        fields["exponent"] = _with_flags(fields["exponent"])
         return {
             "format": _PICKLE_FORMAT,
             "count": self.count,
@@ -133,6 +152,7 @@ class Moments:
         real = np.promote_types(np.finfo(self._dtype).dtype, np.float32)
         shape = (*stored["shape"], 2 if self._dtype.kind == "c" else 1)
         fields = [np.frombuffer(stored[name], real).reshape(shape) for name in _PICKLED_FIELDS]
+        fields[-1] = _without_flags(fields[-1])
         high = int(real.type(self._count))
         counts = [np.full(shape, part, real) for part in (high, self._count - high)]
         words = np.stack([*counts, *fields], axis=-1)

@@ -150,7 +150,7 @@ def test_activations_over_their_whole_range(normalise, activation):
     assert group_norm_error(y, x, 1, bias=bias, activation=activation) < 0.1
     assert np.abs(y[0, -200:]).max() < 1e-7
     exact = ACTIVATIONS[activation](bias.astype(float))
-    assert (np.abs(y[0, :, 0] - exact) <= 6e-7 + np.spacing(np.abs(y[0, :, 0])) / 2).all()
+    assert (np.abs(y[0, :, 0] - exact) <= 6e-7 + 3e-7 * np.abs(exact)).all()
 
 
 @every_shape

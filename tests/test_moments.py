@@ -77,3 +77,16 @@ def test_a_pickle_in_format_1_still_opens():
     host = np.float32([[1, 1e30, 1e7], [2, -3e30, 1e7 + 1], [6, 0, 1e7 + 1]])
     moments = pickle.loads(Path(__file__).with_name("moments_format_1.pickle").read_bytes())
     assert_describes(moments, host, 0)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_format_1_has_flags_for_data_that_are_not_finite(queue, dtype):
+    host = np.array([[np.inf, -np.inf, np.nan, np.inf, 2.0**-120], [1, 1, 1, -np.inf, 0]], dtype)
+    stored = dr.moments(put(host, queue), 0).__getstate__()
+    exponents = np.frombuffer(stored["exponent"], dtype.replace("f", "i")).copy()
+    assert exponents[:3].tolist() == [1 << 12, 1 << 13, 1 << 14]
+    exponents[3] = 1 << 12 | 1 << 13  # As earlier releases wrote it.
+    opened = dr.Moments.__new__(dr.Moments)
+    opened.__setstate__(stored | {"exponent": exponents.tobytes()})
+    means = [np.inf, -np.inf, np.nan, np.nan, 2.0**-121]
+    np.testing.assert_array_equal(get(opened.merge(opened).mean), means)

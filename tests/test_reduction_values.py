@@ -83,6 +83,11 @@ def test_moments_tell_the_infinities_apart_at_every_place(queue, dtype):
     assert np.isnan(get(moments.var())).all()
 
 
+def test_a_nan_of_any_bits_outlasts_infinity(spread):
+    values = np.uint32([0x3F800000, 0xFFFFFFFF, 0x7F800000]).view("f4")
+    assert np.isnan([spread(values)[0](name) for name in ("reduce_hypot", "mean")]).all()
+
+
 def test_infinite_extremes(spread):
     assert spread([inf, inf])[0]("min") == inf
     assert spread([-inf, -inf])[0]("argmax") == 0

@@ -20,44 +20,37 @@ struct Relu {
   }
 };
 
-namespace detail {
-
-/// |x|, limited to where an activation's tail is zero, so that no infinity meets that zero.
-template <class Real>
-Real distance_up_to(Real x, Real limit) {
-  return sycl::fabs(x) < limit ? sycl::fabs(x) : limit;
-}
-
-}  // namespace detail
-
-/// x * sigmoid(x), as max(x, 0) - |x| * sigmoid(-|x|).
+/// x * sigmoid(x). Far below zero that is zero, which spares -inf from meeting a sigmoid of zero.
 struct Silu {
-  static double apply(double x) {
-    const double distance = detail::distance_up_to(x, 750.0);
-    return Relu::apply(x) - distance / (1 + sycl::exp(distance));
-  }
+  static double apply(double x) { return x < -700 ? 0 : x / (1 + sycl::exp(-x)); }
 
   static float apply(float x) {
-    const float distance = detail::distance_up_to(x, -least_quick_exp);
-    const float decay = quick_exp(-distance);
-    return sycl::fma(-distance, quick_divide(decay, 1 + decay), Relu::apply(x));
+    const float decay = quick_exp(-(x < -least_quick_exp ? x : -least_quick_exp));
+    return x < -80 ? 0 : x * quick_divide(1, 1 + decay);
   }
 };
 
 /// x * P(Z <= x) for a standard normal Z, as max(x, 0) - |x| * P(Z > |x|).
 struct Gelu {
   static double apply(double x) {
-    const double distance = detail::distance_up_to(x, 40.0);
+    const double distance = distance_up_to(x, 40.0);
     return Relu::apply(x) - distance * (1 - sycl::erf(distance / std::numbers::sqrt2)) / 2;
   }
 
   /// With a minimax polynomial for the log of the tail. It is within 6e-7 of the erf form, and has
   /// no branches or calls.
   static float apply(float x) {
-    const float distance = detail::distance_up_to(x, 11.5f);  // Gives least_quick_exp.
+    const float distance = distance_up_to(x, 11.5f);  // Gives least_quick_exp.
     const float log_tail = polynomial(distance, -0.693147181f, -0.797828174f, -0.318523141f,
                                       -0.0361888692f, 0.00500722961f, -0.000340761553f);
     return sycl::fma(-distance, quick_exp(log_tail), Relu::apply(x));
+  }
+
+ private:
+  /// |x|, limited to where the tail is zero, so that no infinity meets that zero.
+  template <class Real>
+  static Real distance_up_to(Real x, Real limit) {
+    return sycl::fabs(x) < limit ? sycl::fabs(x) : limit;
   }
 };
 

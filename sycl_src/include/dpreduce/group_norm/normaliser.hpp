@@ -37,7 +37,7 @@ class Normaliser {
   Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
       : mean_(moments.unscaled_mean()) {
     // Add variance and eps at the scale of the larger, where neither can overflow.
-    const int exponent = moments.flags() ? 0 : moments.exponent, eps_exponent = eps.half_exponent;
+    const int exponent = moments.finite_exponent(), eps_exponent = eps.half_exponent;
     const Real variance = quick_divide(moments.m2.high, moments.count.high);
     const bool is_constant = variance == 0;
     const int common = is_constant ? eps_exponent : std::max(exponent, eps_exponent);

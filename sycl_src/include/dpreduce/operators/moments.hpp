@@ -11,32 +11,36 @@ namespace dpreduce {
 /// The moments of data / 2^exponent.
 ///
 /// The exponent keeps squares from overflowing or underflowing. Where the data are not all finite,
-/// the moments are not either, and the exponent's place is taken by flags that say why.
+/// the moments are not either, and the exponent's place holds the bits of the data's sum: an
+/// infinity or NaN. Those bits are far outside the range of exponents.
 template <class Real>
 struct MomentsState {
-  static constexpr int plus_infinity = 1 << 12;
-  static constexpr int minus_infinity = 1 << 13;
-  static constexpr int not_a_number = 1 << 14;
-
   TwoPart<Real> count;
   TwoPart<Real> mean;
   TwoPart<Real> m2;
   Bits<Real> exponent;
 
-  int flags() const { return exponent > exponent_limit<Real> ? exponent : 0; }
+  /// A NaN loses its payload, which could look like a small negative exponent.
+  static Bits<Real> in_place_of_exponent(Real sum) {
+    return sycl::bit_cast<Bits<Real>>(sum) &
+           -(Bits<Real>(1) << (std::numeric_limits<Real>::digits - 2));
+  }
+
+  bool is_all_finite() const {
+    return exponent >= -exponent_limit<Real> && exponent <= exponent_limit<Real>;
+  }
   bool is_all_zeros() const { return mean.high == 0 && m2.high == 0; }
+  int finite_exponent() const { return is_all_finite() ? exponent : 0; }
+  Real sum_of_non_finite() const { return is_all_finite() ? 0 : sycl::bit_cast<Real>(exponent); }
 
   Real unscaled_mean() const {
-    constexpr Real infinity = std::numeric_limits<Real>::infinity();
-    // As branches these would become a switch, which the CPU compiler cannot always vectorise.
-    const Real finite = times_power_of_two(mean.high, exponent);
-    return select(exponent == plus_infinity, infinity,
-                  select(exponent == minus_infinity, -infinity, finite));
+    const Real finite = times_power_of_two(mean.high, finite_exponent());
+    return is_all_finite() ? finite : sum_of_non_finite();
   }
 
   /// Moves the exponent up towards `target`, as far as one multiplication reaches.
-  void approach(int target) {
-    const int rise = std::min<int>(target - exponent, exponent_limit<Real>);
+  void approach(Bits<Real> target) {
+    const int rise = std::min<Bits<Real>>(target - exponent, exponent_limit<Real>);
     const Real factor = power_of_two<Real>(-rise);
     mean = mean.scaled(factor);
     m2 = m2.scaled(factor).scaled(factor);
@@ -58,7 +62,7 @@ struct Moments {
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
     const auto [scale, exponent] = scale_for(tile);
-    const Real pivot = pivot_for(count, tile, scale);
+    const Real pivot = sycl::fma(pivot_for(count, tile), scale, negligible) - negligible;
     constexpr int chains = std::min(N, 2);
     Real sums[chains], squares[chains];
     unrolled<N>([&](int k) {
@@ -75,17 +79,18 @@ struct Moments {
     const Real m2 = sycl::fma(-excess, correction, all_squares);
     const bool all_finite = std::is_integral_v<T> || is_finite(excess);
     return {{Parts::of(count), Parts::of(pivot).plus(correction), Parts::of(m2),
-             all_finite ? exponent : flags_for(excess, all_squares)}};
+             all_finite ? exponent : State::in_place_of_exponent(excess)}};
   }
 
   static State combine(State a, State b) {
     // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
     while (a.exponent != b.exponent) {
-      if (const int flags = a.flags() | b.flags()) a.exponent = b.exponent = flags;
+      const Real sum = a.sum_of_non_finite() + b.sum_of_non_finite();
+      if (sum != 0) a.exponent = b.exponent = State::in_place_of_exponent(sum);
       // Zeros fit any exponent, so they get no say in it.
       if (a.is_all_zeros()) a.exponent = b.exponent;
       if (b.is_all_zeros()) b.exponent = a.exponent;
-      const int target = std::max(a.exponent, b.exponent);
+      const auto target = std::max(a.exponent, b.exponent);
       a.approach(target);
       b.approach(target);
     }
@@ -125,21 +130,17 @@ struct Moments {
   }
 
   /// The mean of a quarter of the tile is near enough: squared deviations from it are at most four
-  /// times those from the true mean, so taking their difference later costs at most two bits. It is
-  /// always finite, so that infinite elements keep their signs.
+  /// times those from the true mean, so taking their difference later costs at most two bits. Where
+  /// two elements lie too far apart to subtract, zero lies between them, and costs four bits.
   template <int N>
-  static Real pivot_for(int count, const Tile<T, N>& tile, Real scale) {
+  static Real pivot_for(int count, const Tile<T, N>& tile) {
     constexpr int sample = ceil_div(N, 4);
-    const auto scaled = [&](int k) { return sycl::fma(Real(tile[k]), scale, negligible); };
-    const Real sum = count < sample ? scaled(0) * sample : fold_tree<sample>(scaled, std::plus());
-    const Real mean = sycl::fma(sum, Real(1) / sample, -negligible);
+    const Real first = tile[0];
+    Real mean = first;
+    unrolled<sample - 1>(
+        [&](int k) { mean = sycl::fma(Real(tile[k + 1]) - first, Real(1) / sample, mean); });
+    mean = count < sample ? first : mean;
     return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
-  }
-
-  /// Infinities of both signs make the sum NaN, but only a NaN makes the squares NaN.
-  static int flags_for(Real sum, Real squares) {
-    return !(sum < 0) * State::plus_infinity | !(sum > 0) * State::minus_infinity |
-           (squares != squares) * State::not_a_number;
   }
 
   static State chan_merge(const State& a, const State& b) {

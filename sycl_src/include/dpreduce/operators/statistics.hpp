@@ -13,18 +13,26 @@ template <class T, class Real = Working<T>>
 struct Statistics : Moments<T, Real> {
   using State = MomentsState<Real>;
 
+  /// A norm ignores signs. Without them, infinities add up to infinity, and never to NaN.
+  template <int N>
+  static Attempt<State> fold(int count, Tile<T, N> tile) {
+    if constexpr (!std::is_integral_v<T>) {
+      const bool is_norm = Statistic(variant()) == Statistic::norm;
+      unrolled<N>([&](int k) { tile[k] = is_norm ? sycl::fabs(tile[k]) : tile[k]; });
+    }
+    return Moments<T, Real>::fold(count, tile);
+  }
+
   static Real finish(const State& state, const Options& options) {
     const auto wanted = Statistic(variant());
     constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
     if (wanted == Statistic::mean) return options.count == 0 ? nan : state.unscaled_mean();
-    if (wanted == Statistic::norm && state.flags()) {
-      return state.flags() & state.not_a_number ? nan : std::numeric_limits<Real>::infinity();
-    }
+    if (wanted == Statistic::norm && !state.is_all_finite()) return state.sum_of_non_finite();
     const Real square = wanted == Statistic::norm ? sycl::fma(state.count.high * state.mean.high,
                                                               state.mean.high, state.m2.high)
                                                   : state.m2.high / options.divisor.as<Real>();
     const bool root = wanted != Statistic::variance;
-    const Real scale = power_of_two<Real>(state.flags() ? 0 : state.exponent);
+    const Real scale = power_of_two<Real>(state.finite_exponent());
     return root ? sycl::sqrt(square) * scale : small_product(square * scale, scale);
   }
 
