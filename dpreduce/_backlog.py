@@ -17,7 +17,7 @@ import dpctl
 from ._janitor import Janitor
 from ._waiting import is_complete, wait_for
 
-# For each queue. Every call in flight adds about a microsecond to each submission, dpnp's too.
+# For each queue. Each submission, dpnp's too, takes longer for every call that is in flight.
 MOST_CALLS = 16
 MOST_SHARE_OF_MEMORY = 1 / 16
 

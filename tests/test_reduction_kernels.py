@@ -22,13 +22,13 @@ PATTERNS = {"rows": ((2, 4501), 1), "columns": ((301, 37), 0), "items": ((70, 13
 DEVICES = {**MINIATURES, "no float64": MINIATURES["small gpu"]._replace(has_float64=False)}
 
 
+def devices_for(dtype):
+    return ["small cpu", "small gpu" if dtype in ("float64", "complex128") else "no float64"]
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "device"),
-    [
-        (*pair, device)
-        for pair, device in itertools.product(PAIRS, DEVICES)
-        if (pair[1] in ("float64", "complex128")) != (device == "no float64") or "cpu" in device
-    ],
+    [(name, dtype, device) for name, dtype in PAIRS for device in devices_for(dtype)],
 )
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.covering(2)

@@ -221,6 +221,13 @@ def test_correction(queue, correction, expected):
     np.testing.assert_equal(float(dr.var(x, correction=correction)), expected)
 
 
+@pytest.mark.both_generations
+def test_any_view_can_be_cast(queue):
+    x = put(np.arange(24).reshape(2, 3, 4) + 0.5j, queue, "c8")
+    for view in (x, x.mT[::-1], x[:0], x[1, 1, 1], dpnp.broadcast_to(x[:1, :, ::2], (5, 3, 2))):
+        assert int(dr.sum(view, dtype="i4")) == get(view).real.sum()
+
+
 def test_elements_are_cast_before_they_are_added(queue):
     x = put([123456789] * 24, queue, np.int32)
     assert get(dr.sum(x, dtype=np.float32)) == np.float32(2.962963e9)

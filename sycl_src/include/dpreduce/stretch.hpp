@@ -59,8 +59,10 @@ struct Stretch {
     if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
     return bytes <= 8 && sizeof(State) <= 28 ? 4 : 2;
   }();
+
+  /// Striped lanes each have their own positions, which take registers too.
   static constexpr int small_ragged_tile =
-      std::min(small_tile, CursorOf<Op>::is_indexed&& Arrangement == Lanes::striped ? 4 : 8);
+      std::min(small_tile, Arrangement == Lanes::striped && CursorOf<Op>::is_indexed ? 4 : 8);
 
   template <bool Whole, int N, class... T>
   static Attempt<State> fold_tiles(int count, const Tile<T, N>&... tiles) {

@@ -25,8 +25,9 @@ struct Silu {
   static double apply(double x) { return x < -700 ? 0 : x / (1 + sycl::exp(-x)); }
 
   static float apply(float x) {
-    const float decay = quick_exp(-(x < -least_quick_exp ? x : -least_quick_exp));
-    return x < -80 ? 0 : x * quick_divide(1, 1 + decay);
+    const float kept = x < -80 ? 0 : x;
+    const float decay = quick_exp(-(kept < -least_quick_exp ? kept : -least_quick_exp));
+    return kept * quick_divide(1, 1 + decay);
   }
 };
 
