@@ -34,10 +34,13 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
             laps.append(1e6 * (time.perf_counter() - start) / CALLS_PER_LAP)
             megabytes.append(_resident_megabytes())
         queue.wait()
+        early, late = min(laps[: LAPS // 2]), min(laps[LAPS // 2 :])
         rows.append(
-            {"group_norm": str(shape), "first lap, us": laps[0], "last lap, us": laps[-1]}
-            | {"growth": laps[-1] / laps[0], "growth, MB": megabytes[-1] - megabytes[0]}
+            {"group_norm": str(shape), "first half, us": early, "second half, us": late}
+            | {"growth": late / early, "growth, MB": megabytes[-1] - megabytes[0]}
         )
     growth = {row["group_norm"]: row["growth"] for row in rows}
-    target = Target("last lap / first lap, with 20% for noise", 1.2, growth, True)
+    target = Target(
+        "best lap of the second half / of the first, with 20% for noise", 1.2, growth, True
+    )
     report.write(settings.folder / "backlog", queue.sycl_device.name, rows, [target], None)

@@ -129,10 +129,13 @@ void time_moments(sycl::queue& queue, const float* x, double exact) {
         });
   });
   double mean = 0, variance = 0;
-  const auto mean_of = [&](size_t i) { return double(states[i].mean.high) + states[i].mean.low; };
+  const auto mean_of = [&](size_t i) {
+    return std::ldexp(double(states[i].mean.high) + states[i].mean.low, states[i].exponent);
+  };
   for (size_t i = 0; i < groups * lanes; ++i) mean += mean_of(i) / (groups * lanes);
   for (size_t i = 0; i < groups * lanes; ++i) {
-    variance += (states[i].m2.high / per_lane + std::pow(mean_of(i) - mean, 2)) / (groups * lanes);
+    const double m2 = std::ldexp(double(states[i].m2.high), 2 * states[i].exponent);
+    variance += (m2 / per_lane + std::pow(mean_of(i) - mean, 2)) / (groups * lanes);
   }
   std::printf(R"({"update": "%s", "mean": %.3g, "seconds": %g, "error": %g})"
               "\n",
