@@ -17,7 +17,7 @@ target_link_libraries(_launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.s
 
 # The OpenCL layer. The headers come with dpctl's SYCL runtime, and link to nothing.
 find_path(opencl_headers CL/cl_layer.h HINTS "${dpctl_folder}/../../../../include" REQUIRED)
-add_library(dpreduce_in_order MODULE sycl_src/extension/in_order_layer.cpp)
+add_library(dpreduce_in_order MODULE sycl_src/extension/cpu_layer/layer.cpp)
 target_compile_features(dpreduce_in_order PRIVATE cxx_std_20)
 target_compile_options(dpreduce_in_order PRIVATE -Wall)
 target_include_directories(dpreduce_in_order SYSTEM PRIVATE "${opencl_headers}")
@@ -30,13 +30,10 @@ function(add_kernels source)
     set(folder "${CMAKE_BINARY_DIR}/kernels/${source}_${variant}")
     add_custom_command(
       OUTPUT "${folder}.stamp"
-      COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
       COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/build_kernels.py"
-              "${PROJECT_SOURCE_DIR}/sycl_src/kernels/${source}.cpp" "${folder}"
-              "-I${PROJECT_SOURCE_DIR}/sycl_src/include" -DVARIANT=${variant}
-              -MMD -MF "${folder}.d" -MT "${folder}.stamp"
+              ${source}.cpp ${variant} "${folder}"
       COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
-      DEPENDS tools/build_kernels.py dpreduce/_compiler.py dpreduce/_spirv.py
+      DEPENDS tools/build_kernels.py dpreduce/_compiler.py dpreduce/_compile.cpp
       DEPFILE "${folder}.d"
       COMMENT "Compiling the kernels of ${source}: ${variant}"
       VERBATIM)

@@ -4,9 +4,9 @@ CURRENT := .venv
 PREVIOUS := .venv-previous
 BIN := $(CURRENT)/bin
 
+# DPC++ is only for the programs in C++ and the PTX build.
 ifndef DPREDUCE_ICPX
 TOOLCHAIN := .toolchain/.done
-export DPREDUCE_ICPX := $(CURDIR)/.toolchain/bin/icpx
 endif
 
 .PHONY: demo test soak lint format bench example gpu-check gpu-loops driver-check ptx wheel build toolchain clean
@@ -20,7 +20,7 @@ PYTEST_previous := $(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider
 # Most of the time goes into building kernels, which the tests of one file share.
 IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-test: build $(PREVIOUS)/.done
+test: build $(PREVIOUS)/.done $(TOOLCHAIN)
 	rm -rf build/test-cache
 	$(PYTEST_current) $(IN_PARALLEL) $(ARGS)
 	$(PYTEST_previous) $(IN_PARALLEL) -m 'both_generations and not soak' $(ARGS)
@@ -31,7 +31,7 @@ SOAK_current := $(PYTEST_current) -m soak
 SOAK_previous := $(PYTEST_previous) -m 'soak or not both_generations'
 SOAK_FILES := $(filter-out %/test_soak.py %/test_random_cases.py,$(wildcard tests/test_*.py))
 
-soak: build $(PREVIOUS)/.done
+soak: build $(PREVIOUS)/.done $(TOOLCHAIN)
 	$(SOAK_current) tests/test_soak.py tests/cpp $(ARGS)
 	$(SOAK_previous) tests/test_soak.py $(ARGS)
 	$(MAKE) --no-print-directory -j2 --output-sync=target soak-current soak-previous
@@ -43,7 +43,7 @@ soak-%:
 	  $(SOAK_$*) tests/test_random_cases.py -k "$$dtypes" $(ARGS) || exit 1; \
 	done
 
-CXX_FILES = $(shell find sycl_src tests benchmarks examples -name '*.[ch]pp')
+CXX_FILES = $(shell find sycl_src dpreduce/*.cpp tests benchmarks examples -name '*.[ch]pp')
 
 lint: $(CURRENT)/.with-lint
 	$(BIN)/ruff check
@@ -56,7 +56,7 @@ format: $(CURRENT)/.with-lint
 	$(BIN)/ruff format --quiet
 	$(BIN)/clang-format -i $(CXX_FILES)
 
-bench: build $(CURRENT)/.with-bench $(PREVIOUS)/.done
+bench: build $(CURRENT)/.with-bench $(PREVIOUS)/.done $(TOOLCHAIN)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 example: build $(CURRENT)/.with-example
@@ -73,15 +73,15 @@ driver-check: build $(PREVIOUS)/.done
 	$(LAUNCHER) $(CURRENT)/bin/python -m tools.driver_check $(ARGS)
 	$(LAUNCHER) $(PREVIOUS)/bin/python -m tools.driver_check $(ARGS)
 
-ptx: build
+ptx: build $(TOOLCHAIN)
 	$(BIN)/python -m tools.build_ptx $(ARGS)
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
-wheel: $(CURRENT)/.done $(TOOLCHAIN)
+wheel: $(CURRENT)/.done
 	rm -rf dist
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --no-isolation
 
-build: build/dev/build.ninja $(TOOLCHAIN)
+build: build/dev/build.ninja
 	$(BIN)/cmake --build build/dev
 	rm -rf dpreduce/kernels dpreduce/include
 	$(BIN)/cmake --install build/dev --prefix . >/dev/null
@@ -94,8 +94,8 @@ build/dev/build.ninja: $(CURRENT)/.done
 
 toolchain: .toolchain/.done
 
-.toolchain/.done: dpreduce/_toolchain.py | $(CURRENT)/.done
-	$(BIN)/python dpreduce/_toolchain.py .toolchain
+.toolchain/.done: tools/toolchain.py | $(CURRENT)/.with-toolchain
+	$(BIN)/python -m tools.toolchain
 	touch $@
 
 $(CURRENT)/.done: GROUPS := current build test

@@ -1,7 +1,9 @@
 """Users' operators, beside the built-ins and the peers' expressions."""
 
 import functools
+import itertools
 import os
+import pickle
 import statistics
 import subprocess
 import sys
@@ -46,22 +48,33 @@ CHAIN = dr.Reduction(lambda f, g: (f[0] * g[0], f[1] * g[0] + g[1]), (1, 0))
 DISTANCE = dr.Reduction(
     np.add, 0, map=lambda x, y: (x - y) ** 2, finalize=np.sqrt, commutative=True
 )
-WEIGHTED_MEAN = dr.Reduction(
-    lambda a, b: (a[0] + b[0], a[1] + b[1]),
-    (0, 0),
-    map=lambda x, w: (x * w, w),
-    finalize=lambda s: s[0] / s[1],
-    commutative=True,
-)
 
 _FIRST_CALL = """
 import sys, time, dpnp, numpy, dpreduce
-x = dpnp.ones(10**6, dtype="f4", device=sys.argv[1])
+x = dpnp.ones(int(sys.argv[2]), dtype="f4", device=sys.argv[1])
 x.sycl_queue.wait()
 start = time.perf_counter()
-float(dpreduce.Reduction(numpy.add, 0, map=abs, commutative=True)(x))
+float(eval(sys.argv[3])(x))
 print(time.perf_counter() - start)
 """
+_GREATEST_IN_CPP = """struct Greatest {
+  using Input = dpreduce::Inputs<float>;
+  using State = float;
+  static constexpr bool commutative = true;
+  static float identity() { return 0; }
+  static float load(float x) { return sycl::fabs(x); }
+  static float combine(float a, float b) { return sycl::fmax(a, b); }
+  static float finish(float a) { return a; }
+};"""
+
+# The size of an array, and the making of an operator for it. The first finds the cache empty.
+_NEW_OPERATORS = {
+    "first ever": (10**6, "dpreduce.Reduction(numpy.minimum, 0)"),
+    "sum of magnitudes": (10**6, "dpreduce.Reduction(numpy.add, 0, map=abs)"),
+    "few elements": (6, "dpreduce.Reduction(numpy.add, 0, map=numpy.square)"),
+    "in order": (10**6, "dpreduce.Reduction(lambda a, b: a + b - a * b, 0)"),
+    "in C++": (10**6, f"dpreduce.Reduction.from_cpp({_GREATEST_IN_CPP!r}, 'Greatest')"),
+}
 
 
 check = functools.partial(assert_close, rtol=1e-4, atol=1e-8)
@@ -116,12 +129,45 @@ def beside_expression(
     return take_turns(samplers, rounds)
 
 
-def first_calls(queue: dpctl.SyclQueue) -> list[float]:
-    """Seconds to the first result in a new process: with an empty cache, then with a full one."""
+def first_calls(queue: dpctl.SyclQueue) -> list[dict[str, float]]:
+    """Seconds to each operator's first result in a new process: compiled, then from the cache."""
     with tempfile.TemporaryDirectory() as cache:
         command = [sys.executable, "-c", _FIRST_CALL, queue.sycl_device.filter_string]
         environment = os.environ | {"XDG_CACHE_HOME": cache}
-        return [float(subprocess.check_output(command, env=environment)) for _ in range(2)]
+        return [
+            {
+                name: float(subprocess.check_output([*command, str(size), code], env=environment))
+                for name, (size, code) in _NEW_OPERATORS.items()
+            }
+            for _ in range(2)
+        ]
+
+
+def _weighted_mean() -> dr.Reduction:
+    return dr.Reduction(
+        lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        (0, 0),
+        map=lambda x, w: (x * w, w),
+        finalize=lambda s: s[0] / s[1],
+    )
+
+
+def later_calls(queue: dpctl.SyclQueue) -> dict[str, float]:
+    """Milliseconds to the result of an operator that is equal to an earlier one, or nearly so."""
+    _, x = data(queue, 1000)
+    pickled = pickle.dumps(dr.Reduction(np.add, 0, map=abs))
+    numbers, settings = itertools.count(), {"scale": 2}
+    scaled = dr.Reduction(np.add, 0, map=np.multiply)
+    looks_up = dr.Reduction(np.add, 0, map=lambda x: x * settings["scale"])
+    calls: dict[str, Callable[[], object]] = {
+        "made again": lambda: _weighted_mean()(x, x),
+        "unpickled": lambda: pickle.loads(pickled)(x),
+        "a new number": lambda: scaled(x, next(numbers)),
+        "reads a dictionary": lambda: looks_up(x),
+    }
+    for call in [*calls.values()] * 2:
+        call()
+    return {name: 1e3 * waited(queue, call)() for name, call in calls.items()}
 
 
 def distance(xp: Any, x: Any, y: Any) -> Any:
@@ -146,13 +192,19 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
             distance,
             ((10**7 // width, width), (width,)),
         )
-    cases["weighted mean"] = (beside_expression, WEIGHTED_MEAN, weighted_mean, ((10**7,), (10**7,)))
+    cases["weighted mean"] = (
+        beside_expression,
+        _weighted_mean(),
+        weighted_mean,
+        ((10**7,), (10**7,)),
+    )
     chosen = [(name, case) for name, case in cases.items() if settings.wants(name)]
     results = {
         name: measure(queue, 3 * settings.rounds, *rest)
         for name, (measure, *rest) in tqdm(chosen, "custom")
     }
     compiled, cached = first_calls(queue)
+    first_ever = {"first ever": compiled.pop("first ever")}
 
     def over(rival: str) -> dict[str, float]:
         having = {case: t for case, t in results.items() if any(n.startswith(rival) for n in t)}
@@ -163,7 +215,7 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
     slowdowns = {case: 1 / figure for case, figure in over("built-in").items()}
     targets = [
         Target(
-            "custom / built-in", 1.1, {c: s for c, s in slowdowns.items() if "e+03" not in c}, True
+            "custom / built-in", 1.05, {c: s for c, s in slowdowns.items() if "e+03" not in c}, True
         ),
         Target(
             "fixed cost: custom / built-in",
@@ -174,8 +226,10 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
         Target("ordered: share of read bandwidth", 0.5, over("read")),
         Target("dpnp expression / custom", 10, over("dpnp")),
         Target("NumPy or PyTorch / custom", 2, over("host")),
-        Target("first call, seconds", 5, {"compiled": compiled}, True),
-        Target("first call from the cache, seconds", 0.5, {"cached": cached}, True),
+        Target("first call on a machine, seconds", 5, first_ever, True),
+        Target("first call of a new operator, seconds", 2, compiled, True),
+        Target("first call from the cache, seconds", 0.2, cached, True),
+        Target("an equal operator, milliseconds", 0.3, later_calls(queue), True),
     ]
     rows = [
         {"case": case} | {f"{name} ms": 1e3 * statistics.median(r) for name, r in times.items()}

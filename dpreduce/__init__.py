@@ -2,9 +2,9 @@
 
 from ._compiler import CompileError
 from ._cpu_driver import prepare_cpu_driver
-from ._custom.cache import INCLUDE
 from ._custom.reduction import Reduction
 from ._custom.tracing import TracingError
+from ._custom.unit import INCLUDE
 from ._explain import Explanation, explain
 from ._group_norm import group_norm
 from ._moments import Moments, moments
@@ -26,7 +26,7 @@ from ._reductions import (
     var,
 )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CompileError",
     "Explanation",

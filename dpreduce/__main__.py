@@ -6,8 +6,6 @@ import sys
 
 from ._commands import bench, check, demo
 from ._commands.devices import open_queue, print_setting
-from ._compiler import fetched_prefix
-from ._toolchain import fetch_compiler
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,14 +21,11 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("bench", parents=[on_device], help=bench.__doc__).add_argument(
         "--most-mb", type=float, default=math.inf, help="leaves out larger inputs"
     )
-    commands.add_parser("fetch-compiler", help="Installs DPC++ (3 GB), for custom reductions.")
     return parser
 
 
 def main() -> bool:
     arguments = _parser().parse_args()
-    if arguments.command == "fetch-compiler":
-        fetch_compiler(fetched_prefix())
     print_setting()
     queue = open_queue(getattr(arguments, "device", None))
     if arguments.command == "bench":

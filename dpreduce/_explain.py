@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._program import recorded_plans
+import numpy as np
+
+from ._program import recorded_programs
 
 
 class KernelLaunch(NamedTuple):
@@ -20,6 +22,10 @@ class Explanation(NamedTuple):
     launches: tuple[KernelLaunch, ...]
     scratch_bytes: int
     """For partial results."""
+    state_dtypes: tuple[np.dtype, ...] = ()
+    """Those of a traced operator's fields, as `combine` and `finalize` see them."""
+    source: str = ""
+    """The C++ of a Reduction."""
 
     def __str__(self) -> str:
         lines = [
@@ -28,7 +34,10 @@ class Explanation(NamedTuple):
             f"writes {launch.written_bytes:,} B"
             for launch in self.launches
         ]
-        return "\n".join([*lines, f"scratch: {self.scratch_bytes:,} B"])
+        lines.append(f"scratch: {self.scratch_bytes:,} B")
+        if self.state_dtypes:
+            lines.append(f"state: {', '.join(dtype.name for dtype in self.state_dtypes)}")
+        return "\n".join([*lines, "", self.source]).rstrip()
 
 
 def explain(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Explanation:
@@ -37,11 +46,13 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **options: Any) ->
     `function` is one of dpreduce's, or a Reduction. Its arguments are checked and its kernels are
     built, but none of them runs, so no argument is written.
     """
-    with recorded_plans() as plans:
+    with recorded_programs() as programs:
         function(*arguments, **options)
     launches = (
         KernelLaunch(*(getattr(launch, field) for field in KernelLaunch._fields))
-        for plan in plans
-        for launch in plan.launches
+        for program in programs
+        for launch in program.plan.launches
     )
-    return Explanation(tuple(launches), sum(plan.scratch_bytes for plan in plans))
+    found = Explanation(tuple(launches), sum(program.plan.scratch_bytes for program in programs))
+    code = next((program.code for program in programs if program.code), None)
+    return found._replace(state_dtypes=code.state_dtypes, source=code.source) if code else found

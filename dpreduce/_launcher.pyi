@@ -21,7 +21,12 @@ class Launch:
         /,
     ) -> None: ...
     def submit(
-        self, queue: SyclQueue, pointers: tuple[int, ...], after: list[SyclEvent], /
+        self,
+        queue: SyclQueue,
+        pointers: tuple[int, ...],
+        after: list[SyclEvent],
+        ending: bytes = b"",
+        /,
     ) -> SyclEvent: ...
 
 def unshared(allocations: list[_Memory], /) -> list[_Memory]: ...

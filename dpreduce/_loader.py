@@ -9,6 +9,7 @@ from dpctl.memory import MemoryUSMHost
 
 from . import _launcher
 from ._compiler import ENTRY_PREFIX
+from ._cpu_binaries import build_once
 from ._device import LANES
 from ._launcher import Kernel
 from ._plans.plan import Launch, pack
@@ -82,6 +83,15 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
         )
 
 
+def _build(queue: dpctl.SyclQueue, module: bytes, entry: str) -> Kernel:
+    options = _build_options(queue.sycl_device)
+
+    def build(code: bytes) -> Kernel:
+        return Kernel(queue, code, entry, options)
+
+    return build_once(queue, module, options, build) if queue.sycl_device.is_cpu else build(module)
+
+
 def load_kernel(
     queue: dpctl.SyclQueue, launch: Launch, module: bytes, switches: tuple[int, ...]
 ) -> Kernel:
@@ -90,8 +100,7 @@ def load_kernel(
     key = (queue.sycl_context, queue.sycl_device, module)
     with _loading:
         if key not in _kernels:
-            options = _build_options(queue.sycl_device)
-            kernel = Kernel(queue, module, ENTRY_PREFIX + launch.kernel, options)
+            kernel = _build(queue, module, ENTRY_PREFIX + launch.kernel)
             _check_sub_groups(queue, kernel, launch)
             _kernels[key] = kernel
         return _kernels[key]

@@ -4,8 +4,10 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from typing import Protocol
 
 import dpctl
+import numpy as np
 from dpctl.utils import SequentialOrderManager
 
 from . import _device
@@ -13,21 +15,30 @@ from ._arrays import Usm
 from ._backlog import keeper
 from ._loader import bind, built_in_module, load_kernel
 from ._memory import Memory, allocate_bytes
-from ._plans.plan import Plan, pack, switches
+from ._plans.plan import Launch, Plan, pack, switches
 from ._waiting import drain, finish_aside, is_complete
 
 _Events = list[dpctl.SyclEvent]
 
-_recording: ContextVar[list[Plan] | None] = ContextVar("recording", default=None)
+_recording: ContextVar[list["Program"] | None] = ContextVar("recording", default=None)
+
+
+class Code(Protocol):
+    """Where the kernels of an operator come from that is not built in."""
+
+    source: str
+    state_dtypes: tuple[np.dtype, ...]
+
+    def modules(self, launches: Sequence[Launch]) -> list[bytes]: ...
 
 
 @contextlib.contextmanager
-def recorded_plans() -> Iterator[list[Plan]]:
+def recorded_programs() -> Iterator[list["Program"]]:
     """Within this, and in this thread alone, programs are listed instead of run."""
-    plans: list[Plan] = []
-    token = _recording.set(plans)
+    programs: list[Program] = []
+    token = _recording.set(programs)
     try:
-        yield plans
+        yield programs
     finally:
         _recording.reset(token)
 
@@ -62,16 +73,17 @@ class Program:
         self,
         queue: dpctl.SyclQueue,
         planner: Callable[[_device.Device], Plan],
-        module_of: Callable[[str], bytes] = built_in_module,
+        code: Code | None = None,
     ) -> None:
         device = _device.describe(queue.sycl_device)
         while True:
             plan = planner(device)
-            kernels = []
-            for launch in plan.launches:
+            built_in = (built_in_module(launch.kernel) for launch in plan.launches)
+            modules, kernels = code.modules(plan.launches) if code else built_in, []
+            for launch, module in zip(plan.launches, modules, strict=True):
                 prefetches = launch.should_prefetch(plan.touched_bytes, device.tuning)
                 values = switches(launch.work_group_size, prefetches, launch.access, device.tuning)
-                kernels.append(load_kernel(queue, launch, module_of(launch.kernel), values))
+                kernels.append(load_kernel(queue, launch, module, values))
             # A kernel's own limit can be below its device's, and is known only once it is built.
             limit = min(kernel.max_work_group_size for kernel in kernels)
             if all(launch.work_group_size <= limit for launch in plan.launches):
@@ -79,7 +91,7 @@ class Program:
             device = device._replace(max_work_group_size=limit)
 
         keeper.janitor.start()
-        self.plan = plan
+        self.plan, self.code = plan, code
         self._queue = queue
         self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
         self._table = _on_device(pack(plan.table), queue) if plan.table else None
@@ -87,25 +99,31 @@ class Program:
         self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
 
     def run(
-        self, pointers: tuple[int, ...], arrays: Sequence[Usm | None], scratch: Memory = None
+        self,
+        pointers: tuple[int, ...],
+        arrays: Sequence[Usm | None],
+        numbers: bytes = b"",
+        scratch: Memory = None,
     ) -> None:
         """Submits after dpnp's earlier work, and before its later. `arrays` outlive the kernels."""
-        if (plans := _recording.get()) is not None:
-            plans.append(self.plan)
+        if (programs := _recording.get()) is not None:
+            programs.append(self)
             return
         if kept := self._kept:
             with kept.turn:
-                kept.users = [self._submit(pointers, arrays, kept.memory, kept.unfinished_users())]
+                after = kept.unfinished_users()
+                kept.users = [self._submit(pointers, arrays, numbers, kept.memory, after)]
         else:
             if self.plan.scratch_bytes:
                 scratch = allocate_bytes(self.plan.scratch_bytes, "device", self._queue)
-            self._submit(pointers, arrays, scratch, [])
+            self._submit(pointers, arrays, numbers, scratch, [])
         keeper.catch_up(self._queue)  # Now, while the device is busy.
 
     def _submit(
         self,
         pointers: tuple[int, ...],
         arrays: Sequence[Usm | None],
+        numbers: bytes,
         scratch: Memory,
         after: _Events,
     ) -> dpctl.SyclEvent:
@@ -115,7 +133,7 @@ class Program:
         after += order.submitted_events
         try:
             for launch in self._launches:
-                event = launch.submit(queue, pointers, after)
+                event = launch.submit(queue, pointers, after, numbers)
                 after = [event]
             keeper.hold(queue, event, arrays, (scratch, self))
             order.add_event_pair(event, event)

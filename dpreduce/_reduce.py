@@ -1,10 +1,9 @@
 """The host side of every reduction: checks a call, plans it, and runs it."""
 
-import functools
 import itertools
 import math
-import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import dpctl
@@ -23,11 +22,12 @@ from ._arrays import (
     spans_meet,
 )
 from ._call_cache import cached
-from ._loader import built_in_module
-from ._plans.reduction import plan_reduction
+from ._device import Device
+from ._plans.plan import Plan
+from ._plans.reduction import check_arguments, plan_reduction
 from ._plans.walk import Finish, Kernels, Problem
 from ._plans.widening import WIDEST_BYTES, Copy, widen
-from ._program import Program
+from ._program import Code, Program
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -44,8 +44,8 @@ class Operator(NamedTuple):
     needs_elements: bool = False
     tuple_class: type | None = None
     """If the results come as a tuple or a named tuple."""
-    modules: Mapping[str, bytes] | None = None
-    """By kernel name, unless the operator is built in."""
+    code: Code | None = None
+    """Unless the operator is built in."""
 
 
 class View(NamedTuple):
@@ -64,7 +64,7 @@ def checked_axis(axis: Axis) -> Axis:
         return axis
     axes = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
     for one in axes:
-        if type(one) is not int and (type(one) is bool or not isinstance(one, numbers.Integral)):
+        if type(one) is not int and (type(one) is bool or not isinstance(one, Integral)):
             raise TypeError(f"axis must be None, an integer or a tuple of integers, not {axis!r}")
     return axes
 
@@ -115,7 +115,7 @@ class Call:
         self._queue = queue
         self._padding = (0,) * (operator.output_pointers - len(operator.result_dtypes))
         self._spans = [byte_span(view.shape, view.strides, view.dtype.itemsize) for view in inputs]
-        self._problem = Problem(
+        self.problem = Problem(
             operator.kernels,
             operator.finish,
             shape,
@@ -123,45 +123,57 @@ class Call:
             tuple(_broadcast(view, shape) for view in inputs),
             tuple(view.dtype.itemsize for view in inputs),
         )
-        natural = self._problem.natural_strides
+        natural = self.problem.natural_strides
         self._strides = tuple(natural[i] or 1 for i in self._result_axes)
         self._programs: dict[Shape | None, Program] = {}
 
-    def results(self, inputs: Sequence[Usm], original: Array, out: Array | None) -> Array:
-        """One array, or a tuple of several, in the class of `original` unless `out` is given."""
+    def results(
+        self, inputs: Sequence[Usm], original: Array, out: Array | None, numbers: bytes = b""
+    ) -> Array:
+        """One array, or a tuple of several, in the class of `original` unless `out` is given.
+
+        `numbers` are the changing ones of a traced operator.
+        """
         dtypes = self.operator.result_dtypes
         if out is not None:
-            self._run_into(inputs, out)
+            self._run_into(inputs, out, numbers)
             return out
         outputs = [allocate(self.shape, dtype, inputs[0], self._strides) for dtype in dtypes]
-        self.run(inputs, outputs)
+        self.run(inputs, outputs, None, numbers)
         if self.operator.tuple_class is None:
             return in_class_of(original, outputs[0])
         return make_tuple(self.operator.tuple_class, [in_class_of(original, o) for o in outputs])
 
     def run(
-        self, inputs: Sequence[Usm], outputs: Sequence[Usm], strides: Shape | None = None
+        self,
+        inputs: Sequence[Usm],
+        outputs: Sequence[Usm],
+        strides: Shape | None = None,
+        numbers: bytes = b"",
     ) -> None:
         """The outputs have these strides, or else those that `results` allocates."""
         if 0 in self.shape:
             return
         program = self._programs.get(strides) or self._plan(strides)
         arrays = (*inputs, *outputs)
-        program.run(tuple([array._pointer for array in arrays]) + self._padding, arrays)
+        program.run(tuple([array._pointer for array in arrays]) + self._padding, arrays, numbers)
 
     def _plan(self, strides: Shape | None) -> Program:
-        problem = self._problem
+        problem = self.problem
         if strides is not None:
             given = dict(zip(self._result_axes, strides, strict=True))
             every = (0 if i in problem.axes else given[i] for i in range(len(problem.shape)))
             problem = problem._replace(output_strides=tuple(every))
-        modules = self.operator.modules
-        module_of = built_in_module if modules is None else modules.__getitem__
-        planner = functools.partial(plan_reduction, problem)
-        program = self._programs[strides] = Program(self._queue, planner, module_of)
+
+        def planner(device: Device) -> Plan:
+            plan = plan_reduction(problem, device)
+            check_arguments(plan, len(problem.strides), self.operator.output_pointers, device)
+            return plan
+
+        program = self._programs[strides] = Program(self._queue, planner, self.operator.code)
         return program
 
-    def _run_into(self, inputs: Sequence[Usm], out: Array) -> None:
+    def _run_into(self, inputs: Sequence[Usm], out: Array, numbers: bytes) -> None:
         dtypes = self.operator.result_dtypes
         if self.operator.tuple_class is None:
             out = (out,)
@@ -180,11 +192,11 @@ class Call:
                 break
             taken.append(place)
         else:
-            return self.run(inputs, targets, strides)
+            return self.run(inputs, targets, strides, numbers)
         if any(itertools.starmap(share_memory, itertools.combinations(targets, 2))):
             raise ValueError("the arrays in out share memory with each other")
         asides = [allocate(self.shape, dtype, inputs[0], self._strides) for dtype in dtypes]
-        self.run(inputs, asides)
+        self.run(inputs, asides, None, numbers)
         for target, aside in zip(targets, asides, strict=True):
             copy(aside, target)
         return None

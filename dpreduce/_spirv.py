@@ -4,9 +4,11 @@ import struct
 from collections.abc import Iterator, Sequence
 
 _HEADER_WORDS = 5
+_OP_ENTRY_POINT = 15
 _OP_CAPABILITY = 17
 _OP_SPEC_CONSTANT = 50
 _OP_FUNCTION = 54
+_OP_FUNCTION_CALL = 57
 _OP_DECORATE = 71
 _CAPABILITY_FLOAT64 = 10
 _DECORATION_SPEC_ID = 1
@@ -50,7 +52,7 @@ def specialise(module: bytes, values: Sequence[int]) -> bytes:
     """The module, with values[i] as the default of its specialization constant i."""
     result = bytearray(module)
     for number, at in _spec_constants(module):
-        struct.pack_into("<i", result, at, values[number])
+        struct.pack_into("<I", result, at, values[number] % (1 << 32))
     return bytes(result)
 
 
@@ -58,12 +60,28 @@ def uses_float64(module: bytes) -> bool:
     return (_CAPABILITY_FLOAT64,) in instructions(module, _OP_CAPABILITY)
 
 
+def _text(words: Sequence[int]) -> str:
+    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode()
+
+
+def entry_points(module: bytes) -> list[str]:
+    return [_text(operands[2:]) for operands in instructions(module, _OP_ENTRY_POINT)]
+
+
+def called_functions(module: bytes) -> set[int]:
+    return {operands[2] for operands in instructions(module, _OP_FUNCTION_CALL)}
+
+
 def unresolved_imports(module: bytes) -> list[str]:
-    """What the module needs from a device library. Drivers supply only the built-in variables."""
-    names = (
-        struct.pack(f"<{len(name)}I", *name).rstrip(b"\0").decode()
-        for _, decoration, *operands in instructions(module, _OP_DECORATE)
-        if decoration == _DECORATION_LINKAGE and operands[-1] == _LINKAGE_IMPORT
-        for name in [operands[:-1]]
-    )
-    return [name for name in names if not name.startswith("__spirv_BuiltIn")]
+    """The functions that the module calls, and would need a device library for.
+
+    The compiler also leaves behind the declarations of functions that it has written out.
+    """
+    called = called_functions(module)
+    return [
+        _text(operands)
+        for target, decoration, *operands in instructions(module, _OP_DECORATE)
+        if target in called
+        and decoration == _DECORATION_LINKAGE
+        and operands[-1] == _LINKAGE_IMPORT
+    ]

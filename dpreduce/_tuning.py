@@ -29,6 +29,8 @@ class Tuning(NamedTuple):
     """In a work-group whose items each have one small task."""
     few_registers: Annotated[bool, Measured(False), Reasoned(True)]
     """Whether to use small tiles, and give each team a single task."""
+    argument_bytes: Annotated[int, Reasoned(3840), Reasoned(2048)]
+    """The most that the driver lets one kernel's arguments take."""
 
     # ---- Memory
 

@@ -7,7 +7,8 @@ import dpctl
 import pytest
 from hypothesis import HealthCheck, settings
 
-from dpreduce import _memory
+from dpreduce import _compiler, _memory
+from dpreduce._custom import unit
 from tools.covering import covering
 from tools.gpus import GPUS
 
@@ -50,12 +51,9 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_compiler_and_cache(pytestconfig):
-    """The checkout's compiler, and a cache apart from the user's that the test processes share."""
-    icpx = pytestconfig.rootpath / ".toolchain/bin/icpx"
+def own_cache(pytestconfig):
+    """A cache apart from the user's, which the test processes share."""
     with pytest.MonkeyPatch.context() as patch:
-        if icpx.exists() and "DPREDUCE_ICPX" not in os.environ:
-            patch.setenv("DPREDUCE_ICPX", str(icpx))
         patch.setenv("XDG_CACHE_HOME", str(pytestconfig.rootpath / "build/test-cache"))
         yield
 
@@ -86,6 +84,16 @@ def queue(pytestconfig):
         )
     except dpctl.SyclDeviceCreationError:
         pytest.exit(f"there is no {chosen or 'SYCL'} device", returncode=1)
+
+
+@pytest.fixture
+def compiles():
+    """Spies on the compiler, for which nothing is found on disk."""
+    with (
+        mock.patch.object(unit, "_read_module", return_value=None),
+        mock.patch.object(_compiler, "compile_kernels", wraps=_compiler.compile_kernels) as spy,
+    ):
+        yield spy
 
 
 @pytest.fixture(params=["own", "gpu"])

@@ -1,6 +1,7 @@
 import math
 
 import dpctl
+import dpnp
 import numpy as np
 import pytest
 
@@ -32,6 +33,12 @@ def x(queue):
         (lambda a, b: (a, b), 0, None, "combine gives a tuple of 2, but identity is a single"),
         (lambda a, b: (*a, b[0]), (0, 0), lambda x: (x, x), "must keep one shape"),
         (np.add, (0, 0), abs, "map gives a single number"),
+        (np.add, 0, lambda x: dpnp.where(x > 0, x, 0), "use NumPy's function of the same name"),
+        (np.add, 0, dpnp.abs, "use NumPy's function of the same name"),
+        (np.add, (0, 0), lambda x: (x, x), r"tuple\(map\(np.add, a, b\)\)"),
+        (lambda a, b: a + b, (0, 0), lambda x: (x, x), r"tuple\(map\(np.add, a, b\)\)"),
+        (np.add, (0, 0), lambda x: [x, x], "map gives a list; return a tuple"),
+        (np.add, np.int8(0), lambda x: x / 2, "pins its field to int8, which cannot hold float"),
     ],
 )
 def test_what_cannot_be_traced(x, combine, identity, map, message):
@@ -42,7 +49,7 @@ def test_what_cannot_be_traced(x, combine, identity, map, message):
 @pytest.mark.parametrize("identity", [0.5, math.nan, 2**40, 1j])
 def test_an_identity_that_the_state_cannot_hold(x, identity):
     with pytest.raises(ValueError, match="does not fit the state's dtype, int32"):
-        dr.Reduction(np.add, identity)(x)
+        dr.Reduction(np.maximum, identity)(x)
 
 
 def test_bad_definitions():
@@ -53,14 +60,12 @@ def test_bad_definitions():
         dr.Reduction(None, 0)
     with pytest.raises(TypeError, match="finalize must be a function"):
         dr.Reduction(np.add, 0, finalize="sqrt")
-    with pytest.raises(ValueError, match="identifier"):
-        dr.Reduction.from_cpp("", "A>(); int b")
 
 
 def test_bad_arrays(queue, x):
     dot = dr.Reduction(np.add, 0, map=np.multiply)
-    with pytest.raises(TypeError, match="at least one array"):
-        dot()
+    with pytest.raises(TypeError, match="one input must be an array"):
+        dot(2, 3)
     with pytest.raises(TypeError, match=r"array 1 .* dpnp\.asarray"):
         dot(x, np.ones(3))
     with pytest.raises(ExecutionPlacementError, match="array 1"):
@@ -79,14 +84,3 @@ def test_a_functions_name_stays_text(x):
 
     add.__name__ = '")\n#error é'
     assert int(dr.Reduction(add, 0)(x)) == 6
-
-
-def test_a_cpp_error_is_at_the_users_own_line(x):
-    with pytest.raises(dr.CompileError, match=r"<source>:3:\d+: error: unknown type name 'flaot'"):
-        dr.Reduction.from_cpp("struct A {\n\n  flaot x;\n};", "A")(x)
-
-
-def test_a_cpp_operator_for_other_dtypes(x):
-    source = "#include <dpreduce/operators/sum.hpp>\nusing Sum = dpreduce::RealSum<float>;"
-    with pytest.raises(dr.CompileError, match="Input does not match the arrays: int32"):
-        dr.Reduction.from_cpp(source, "Sum")(x)

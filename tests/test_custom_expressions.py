@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import special
 
 import dpreduce as dr
 from dpreduce._custom import python_operator
@@ -17,7 +18,7 @@ from .devices import GPUS, planning_for
 
 
 def in_soak(*values):
-    """Each of these cases takes the compiler a quarter of a minute."""
+    """Each of these cases takes the compiler several seconds."""
     return [pytest.param(value, marks=pytest.mark.soak) for value in values]
 
 
@@ -128,7 +129,8 @@ def test_every_ufunc(queue, dtype):
         return call
 
     kind = np.dtype(dtype).kind
-    calls = [calling(getattr(np, name)) for name, for_kind in EXPRESSIONS if for_kind == kind]
+    names = [name for name, by_kind in EXPRESSIONS.items() if kind in by_kind]
+    calls = [calling(getattr(np, name, None) or getattr(special, name)) for name in names]
     calls = [call for call in calls if numpy_accepts(call, [dtype] * 2)]
     assert_like_numpy(queue, calls, [dtype] * 2, 5 * np.finfo(dtype).eps if kind in "fc" else 0)
 
@@ -152,9 +154,62 @@ def test_other_spellings(queue):
     assert_like_numpy(queue, functions, ["f4", "u1", "c8"], 1e-6)
 
 
+def test_functions_that_are_no_ufuncs(queue):
+    functions = [
+        lambda x, n, z: np.clip(n, 10, 300),
+        lambda x, n, z: n.clip(-5, 100),
+        lambda x, n, z: np.clip(n, min=5),
+        lambda x, n, z: np.clip(x, None, n),
+        lambda x, n, z: np.round(x),
+        lambda x, n, z: np.round(x * 1.2345, 2),
+        lambda x, n, z: x.round(-1),
+        lambda x, n, z: np.round(n // 2 + 2, -1),
+        lambda x, n, z: np.round(z, 1),
+        lambda x, n, z: np.nan_to_num(x),
+        lambda x, n, z: np.nan_to_num(x, nan=5, posinf=6, neginf=7),
+        lambda x, n, z: np.isclose(x, n),
+        lambda x, n, z: np.isclose(n, 30, atol=1),
+        lambda x, n, z: np.isclose(x, x * 1.000001, equal_nan=True),
+        lambda x, n, z: np.zeros_like(n),
+        lambda x, n, z: np.ones_like(x, dtype="i2"),
+        lambda x, n, z: np.full_like(z, 2),
+        lambda x, n, z: np.exp(z) + np.log(z),
+        lambda x, n, z: x.erf() if hasattr(x, "erf") else special.erf(x),
+    ]
+    assert_like_numpy(queue, functions, ["f4", "u1", "c8"], 1e-6)
+
+
+def test_an_integer_and_a_python_float_meet_in_float64(queue):
+    put(0.0, queue)
+    functions = [lambda x, n: n * 0.5, lambda x, n: x + (n - 0.25), lambda x, n: np.maximum(n, 1.5)]
+    assert_like_numpy(queue, functions, ["f4", "i4"])
+
+
+@pytest.mark.parametrize("gpu", ["Arc B580", "Arc A770"])
+def test_comparisons_are_exact_with_float64_or_without(queue, gpu):
+    def counts(t, v):
+        found = (np.where(t >= 1_700_000_100.0, v, 0), t < 1_700_000_050.5, t == 1.7e9, t > 1e300)
+        return *found, t != 0.5, t.astype("u4") > -1.0, t < v * 1_700_000_128, t <= np.nan
+
+    t, v = np.arange(200) + 1_700_000_000, np.ones(200, np.float32)
+    operator = dr.Reduction(lambda a, b: tuple(map(np.add, a, b)), (0,) * 8, map=counts)
+    with planning_for(GPUS[gpu]):
+        found = operator(put(t, queue), put(v, queue))
+    assert [float(count) for count in found] == [100, 51, 1, 0, 200, 200, 128, 0]
+
+
+def test_float64_is_rounded_once_to_float16(queue):
+    """Each lies so near a tie of float16 that the nearest float32 is the tie."""
+    ties = np.array([1 + 2**-11, 1 + 3 * 2**-11, 2**-25, 65520, -1 - 2**-11])
+    host = np.concatenate([ties * (1 + 2**-40), ties, ties * (1 - 2**-40), [np.nan, 1e300, 1e-300]])
+    halves = dr.Reduction(lambda a, b: b, 0, map=lambda x: x.astype("f2"))
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(get(halves(put(host, queue), axis=())), host.astype("f2"))
+
+
 def source_for(function, *dtypes, has_float64=True):
     definition = python_operator.PythonOperator(np.add, 0, function, None, True, False)
-    return python_operator.write(definition, tuple(map(np.dtype, dtypes)), has_float64).source
+    return python_operator.write(definition, tuple(map(np.dtype, dtypes)), has_float64).form.source
 
 
 @pytest.mark.parametrize(
@@ -163,7 +218,6 @@ def source_for(function, *dtypes, has_float64=True):
         lambda x, n: x * 0.1 + 1e-3,
         lambda x, n: np.where(x > 0.1, 1.0, 0.0),
         lambda x, n: (x > 0) * 0.5,
-        lambda x, n: n * 0.5,
         lambda x, n: 1.0,
     ],
 )

@@ -104,15 +104,20 @@ def test_two_matrices_far_apart_among_identities(queue, any_plan):
     assert list(map(int, product)) == [2, 1, 1, 1]
 
 
-FIVE_MORE = dr.Reduction(np.add, 5, commutative=True)
+FIVE_MORE = {
+    "sum": dr.Reduction(np.add, 5),
+    "other": dr.Reduction(lambda a, b: a - -b, 5, commutative=True),
+}
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)
-def test_an_identity_that_is_not_neutral_counts_once(queue, device):
+@pytest.mark.parametrize("kind", FIVE_MORE)
+@pytest.mark.covering(1)
+def test_an_identity_that_is_not_neutral_counts_once(queue, device, kind):
     with planning_for(EVERY_DEVICE[device]):
         for shape, axis in [((0,), 0), ((3,), 0), ((300_001,), 0), ((5000, 3), 0), ((999, 40), 0)]:
             x = dpnp.ones(shape, dtype=np.int32, sycl_queue=queue)
-            assert (get(FIVE_MORE(x, axis=axis)) == shape[0] + 5).all()
+            assert (get(FIVE_MORE[kind](x, axis=axis)) == shape[0] + 5).all()
 
 
 class Peak(NamedTuple):
@@ -140,11 +145,9 @@ def test_a_named_state_of_mixed_dtypes(queue):
 
 
 def test_the_state_widens_to_what_combine_gives(queue):
-    count = dr.Reduction(
-        lambda a, b: a.astype(np.int32) + b, 0, map=lambda x: x > 0, commutative=True
-    )
-    found = get(count(put(np.arange(-5, 1000), queue, np.int16)))
-    assert (found, found.dtype) == (999, np.int32)
+    product = dr.Reduction(lambda a, b: a.astype(np.int32) * b, 1, commutative=True)
+    found = get(product(put([100, 100, -100], queue, np.int8)))
+    assert (found, found.dtype) == (-(100**3), np.int32)
 
 
 def test_infinity_stands_for_the_limit_of_an_integer(queue):
@@ -164,36 +167,20 @@ def test_out_takes_a_tuple_that_may_overlap_the_inputs(queue):
         CHAIN(x[0], x[1], axis=0, out=spare[0])
 
 
-RUN_LENGTH = """
-namespace mine {
-// The longest run of positive elements.
-template <class T>
-struct LongestRun {
-  using Input = dpreduce::Inputs<T>;
-  struct State { int size, head, tail, best; };
-  static constexpr bool commutative = false;
-
-  static State identity() { return {}; }
-  static State load(T x) { return {1, x > 0, x > 0, x > 0}; }
-  static State combine(State a, State b) {
-    return {a.size + b.size, a.head == a.size ? a.size + b.head : a.head,
-            b.tail == b.size ? b.size + a.tail : b.tail,
-            std::max(std::max(a.best, b.best), a.tail + b.head)};
-  }
-  static auto finish(State state) { return std::tuple(state.best, state.best == state.size); }
-};
-}"""
+TOTAL = dr.Reduction(np.add, 0, map=lambda *x: sum(x))
 
 
-def test_an_operator_in_cpp(queue, any_plan):
-    host = np.zeros((2, 100_000), np.float32)
-    host[0, 100:300] = host[0, 49_000:52_345] = host[1] = 1
-    longest, whole = dr.Reduction.from_cpp(RUN_LENGTH, "mine::LongestRun")(put(host, queue), axis=1)
-    assert (get(longest).tolist(), get(whole).tolist()) == ([3345, 100_000], [False, True])
+@pytest.mark.soak
+def test_the_most_inputs_of_which_the_last_is_broadcast(queue):
+    count = 32 if queue.sycl_device.is_cpu else 27
+    hosts = [*random_data("sum", (count - 1, 3, 5000), "int32"), np.int32([[1], [2], [3]])]
+    found = TOTAL(*(put(host, queue) for host in hosts), axis=1)
+    np.testing.assert_array_equal(get(found), sum(hosts).sum(1))
 
 
-def test_a_built_in_operator_serves_as_a_users(queue):
-    source = """#include <dpreduce/operators/extremes.hpp>
-        using Where = dpreduce::PlaceOfExtreme<float, dpreduce::End::least>;"""
-    x = put([[3, 1, 1] * 100, [1, 2, math.nan] * 100], queue, np.float32)
-    assert get(dr.Reduction.from_cpp(source, "Where")(x, axis=1)).tolist() == [1, 2]
+def test_too_many_inputs(queue):
+    x = put(np.ones((3000, 5)), queue, np.int32)
+    with pytest.raises(ValueError, match="at most 32 arrays"):
+        TOTAL(*[x] * 33)
+    with planning_for(EVERY_DEVICE["Arc A770"]), pytest.raises(ValueError, match="limit is 2048"):
+        TOTAL(*[x] * 32, axis=1)

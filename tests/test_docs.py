@@ -1,27 +1,23 @@
 """The manual's examples and the programs in examples/ work."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
-}
+from . import manual
+from .manual import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if manual.blocks(page, "python")], ids=lambda page: page.name
+)
 def test_a_page_runs_from_top_to_bottom(page):
     """The examples assert their own results."""
-    assert any("assert" in block for block in PAGES[page])
-    names = {"__name__": __name__}
-    for block in PAGES[page]:
-        exec(compile(block, page, "exec"), names)
+    assert any("assert" in block for block in manual.blocks(page, "python"))
+    manual.run(page)
 
 
 def test_statistics_over_a_dask_cluster():

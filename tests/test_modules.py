@@ -41,19 +41,10 @@ def test_a_work_group_reduce_has_one_barrier_or_two(kernels, barriers):
     assert {work_group_barriers(p.stem) for p in MODULES.glob(f"{kernels}.spv")} == {barriers}
 
 
-def test_a_call_into_a_device_library_fails_the_build(tmp_path):
-    source = tmp_path / "kernel.cpp"
-    source.write_text(
+def test_a_call_into_a_device_library_fails_the_build():
+    source = (
         "#include <cmath>\n#include <dpreduce/kernel.hpp>\n"
         "DPREDUCE_KERNEL(k, long, (float* x), *x = std::lgamma(*x))\n"
     )
     with pytest.raises(_compiler.CompileError, match="k calls lgammaf"):
-        _compiler.compile_kernels(_compiler.find_icpx(), source, [f"-I{MODULES.parent}/include"])
-
-
-def test_a_missing_compiler_is_explained(monkeypatch):
-    monkeypatch.delenv("DPREDUCE_ICPX", raising=False)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.setenv("XDG_DATA_HOME", "/nowhere")
-    with pytest.raises(_compiler.CompileError, match="set DPREDUCE_ICPX"):
-        _compiler.find_icpx()
+        _compiler.compile_kernels(source, [f"-I{MODULES.parent}/include"])

@@ -52,6 +52,13 @@ def test_a_users_kernel_is_named_after_the_operator(queue, name, kernel):
     assert int(l1(x)) == 3000
 
 
+def test_a_users_state_and_code_are_shown(queue):
+    plan = dr.explain(dr.Reduction(np.add, 0, map=abs), put(np.full(1000, -3), queue, "i2"))
+    assert "state: int64" in str(plan)
+    assert "State combine(State a, State b)" in plan.source
+    assert plan.source in str(plan)
+
+
 @pytest.mark.parametrize("device_timer", ["queue_barrier", "order_manager"])
 @pytest.mark.parametrize("order", [(), ("in_order",)])
 @pytest.mark.both_generations

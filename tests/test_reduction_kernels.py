@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
-from dpreduce import _compiler
 from dpreduce._builtins import BUILTINS, Request
 from dpreduce._loader import MODULES
 from dpreduce._reference.reductions import DTYPES, EXTREMES, FUNCTIONS, check, random_data, takes
+from tools.toolchain import find_icpx
 from tools.workloads import built_in_operators
 
 from .arrays import put
@@ -86,6 +86,6 @@ def test_the_host_knows_the_size_of_every_state(tmp_path):
     source = tmp_path / "sizes.cpp"
     source.write_text("\n".join(lines))
     options = ["-std=c++20", "-fsycl", "-fsycl-device-only", "-fsyntax-only", "-w"]
-    command = [_compiler.find_icpx(), *options, f"-I{tables}", f"-I{dr.get_include()}", source]
+    command = [find_icpx(), *options, f"-I{tables}", f"-I{dr.get_include()}", source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

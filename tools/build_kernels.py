@@ -6,27 +6,37 @@ import sys
 import types
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
+
 # Reach the package's compiler module without its __init__, which needs what is being built.
 sys.modules["dpreduce"] = types.ModuleType("dpreduce")
-sys.modules["dpreduce"].__path__ = [str(Path(__file__).parents[1] / "dpreduce")]
+sys.modules["dpreduce"].__path__ = [str(ROOT / "dpreduce")]
 
-from dpreduce._compiler import CompileError, compile_kernels, find_icpx
+from dpreduce._compiler import CompileError, compile_kernels
+from dpreduce._cpu_driver import list_cpu_driver
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", type=Path)
+    parser.add_argument("source", help="a file in sycl_src/kernels")
+    parser.add_argument("variant", help="what the source takes as VARIANT")
     parser.add_argument("folder", type=Path, help="is replaced by one that holds the modules")
-    parser.add_argument("options", nargs=argparse.REMAINDER, help="for icpx")
     arguments = parser.parse_args()
+    list_cpu_driver()  # The runtime compiles only where it finds a device.
+    options = [f"-I{ROOT}/sycl_src/{folder}" for folder in ("include", "kernels")]
+    options += [f"-DVARIANT={arguments.variant}", "-DDPREDUCE_PARTS_OF_SYCL"]
     try:
-        modules = compile_kernels(find_icpx(), arguments.source, arguments.options)
+        modules, headers = compile_kernels(f'#include "{arguments.source}"', options)
     except CompileError as error:
         sys.exit(str(error))
-    shutil.rmtree(arguments.folder, ignore_errors=True)
-    arguments.folder.mkdir(parents=True)
+
+    folder = arguments.folder
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
     for name, module in modules.items():
-        (arguments.folder / f"{name}.spv").write_bytes(module)
+        (folder / f"{name}.spv").write_bytes(module)
+    words = [path.replace(" ", r"\ ") for path in (f"{folder}.stamp:", *headers)]
+    Path(f"{folder}.d").write_text(" ".join(words))
 
 
 if __name__ == "__main__":

@@ -14,11 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from dpreduce._compiler import ENTRY_PREFIX, FLAGS, find_icpx
+from dpreduce._compiler import ENTRY_PREFIX, FLAGS, OPTIMISER_FLAGS
 from dpreduce._device import LANES
 from dpreduce._loader import MODULES
 from dpreduce._plans.plan import Access, ItemLoads, switches
 from dpreduce._tuning import GPU_TUNING
+
+from .toolchain import find_icpx
 
 ROOT = Path(__file__).parents[1]
 TARGET = "nvptx64-nvidia-cuda"
@@ -78,7 +80,9 @@ def build(unit: Unit, cuda: Path, architecture: str, folder: Path) -> tuple[set[
     with tempfile.TemporaryDirectory() as temporary:
         code, linked = Path(temporary, "code.bc"), Path(temporary, "linked.bc")
         _run(
-            *(icpx, *FLAGS, "-w", f"-fsycl-targets={TARGET}", f"--cuda-path={cuda}"),
+            *(icpx, "-fsycl", "-fsycl-device-only", "-O2", *FLAGS),
+            *(word for flag in OPTIMISER_FLAGS[:1] for word in ("-mllvm", flag)),
+            *(f"-fsycl-targets={TARGET}", f"--cuda-path={cuda}"),
             *("-Xsycl-target-backend", f"--cuda-gpu-arch={architecture}"),
             *(f"-I{ROOT}/sycl_src/include", f"-DVARIANT={unit.row}"),
             f"-DDPREDUCE_SWITCHES={','.join(str(int(value)) for value in values)}",

@@ -77,12 +77,19 @@ def jobs(device: str, match: str, strength: int) -> list[Job]:
     unused = "_in_float32" if has_float64 else "float64|complex128"
     if missing := [name for name in modules.keys() - variants if not re.search(unused, name)]:
         sys.exit(f"no plan for {device} launches {', '.join(missing)}")
-    for operator, _ in sample_operators.operators(has_float64):
-        modules |= operator.modules or {}
+    samples = {
+        operator.kernels.name(pattern): operator
+        for operator, _ in sample_operators.operators(has_float64)
+        for pattern in ("rows", "columns", "items", "merge")
+    }
+
+    def module(name: str, access: Access) -> bytes:
+        return modules.get(name) or sample_operators.module(samples[name], name, access)
+
     # The back ends' options take turns.
     options = itertools.cycle((LEVEL_ZERO_OPTIONS, OPENCL_GPU_OPTIONS))
     return [
-        Job(name, modules[name], device, variant._replace(options=next(options)))
+        Job(name, module(name, variant.access), device, variant._replace(options=next(options)))
         for name in sorted(variants)
         if re.search(match, name)
         for variant in gpu_variants.covering_variants(variants[name], strength)

@@ -1,13 +1,16 @@
 """Operators of the kinds that users write, and two with faults that the GPU check has to find."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 import dpreduce as dr
-from dpreduce._custom.reduction import compile_operator
+from dpreduce._custom import cpp_operator, python_operator, versions
+from dpreduce._plans.plan import Access, Launch
 from dpreduce._reduce import Operator
+
+_FLOAT32 = np.dtype(np.float32)
 
 
 def _later_if_greater(a: Any, b: Any) -> Any:
@@ -69,6 +72,9 @@ SAMPLES = (
     ),
 )
 
+# Its second value makes a number an argument of the kernels.
+_ABOVE = dr.Reduction(np.add, 0, map=lambda x, low: np.where(x > low, x - low, 0), name="above")
+
 _PLANTED = """
 template <class Number, int Fields>
 struct PowerSums {
@@ -95,15 +101,28 @@ struct StrayDouble : PowerSums<double, 1> {};
 """
 
 
+def _traced(reduction: dr.Reduction, inputs: Sequence[Any], has_float64: bool) -> Operator:
+    definition = python_operator.PythonOperator(*reduction._snapshot.definition)
+    written = python_operator.write(definition, inputs, has_float64)
+    return versions.operator_for(written, reduction._name)[0]
+
+
 def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...]]]:
-    """The samples that such a device can run, compiled, with the dtypes of their inputs."""
+    """The samples that such a device can run, with the dtypes of their arrays."""
     for reduction, names in SAMPLES:
         if has_float64 or "float64" not in names:
             dtypes = tuple(map(np.dtype, names))
-            yield compile_operator(reduction, dtypes, "float64" in names), dtypes
+            yield _traced(reduction, dtypes, has_float64), dtypes
+    yield [_traced(_ABOVE, (_FLOAT32, low), has_float64) for low in (1, 2)][-1], (_FLOAT32,)
+
+
+def module(operator: Operator, kernel: str, access: Access) -> bytes:
+    assert operator.code is not None
+    return operator.code.modules([Launch(kernel, 1, 1, 0, (), access)])[0]
 
 
 def planted(name: str) -> bytes:
     """The rows kernel of TooWide, whose state fits in no registers, or of StrayDouble."""
-    operator = compile_operator(dr.Reduction.from_cpp(_PLANTED, name), (np.dtype("f4"),), False)
-    return (operator.modules or {})[f"custom_{name}_rows_float32"]
+    definition = cpp_operator.CppOperator(_PLANTED, name, ())
+    operator = cpp_operator.operator_for(definition, (_FLOAT32,), None, lambda _: ())
+    return module(operator, operator.kernels.name("rows"), Access())

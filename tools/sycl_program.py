@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import dpreduce
-from dpreduce._compiler import find_icpx
+
+from .toolchain import find_icpx
 
 
 def environment() -> dict[str, str]:

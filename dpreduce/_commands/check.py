@@ -11,7 +11,7 @@ import numpy as np
 import dpreduce as dr
 
 from .._arrays import Shape
-from .._compiler import find_icpx
+from .._compiler import find_gxx
 from .._reduce import Axis
 from .._reference import reductions
 from .._reference.group_norm import group_norm_error
@@ -92,7 +92,7 @@ def _in_order(
 
 def _custom_checks(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Check]]:
     try:
-        find_icpx()
+        find_gxx()
     except dr.CompileError as error:
         print(f"Custom reductions are left out: {error}\n")
         return

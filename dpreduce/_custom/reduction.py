@@ -1,35 +1,46 @@
 """The Reduction class."""
 
 import functools
+import os
 import re
 import threading
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import dpctl
 import numpy as np
 
 from .. import _device
-from .._arrays import Array, as_usm, as_usm_beside
+from .._arrays import Array, as_usm, as_usm_beside, in_class_of
 from .._call_cache import cached
-from .._reduce import Axis, Call, Operator, View, checked_axis
-from . import python_operator
-from .build import build_operator
-from .python_operator import PythonOperator
+from .._compat import tensor
+from .._plans.plan import Launch
+from .._plans.reduction import plan_reduction
+from .._plans.walk import Finish, Kernels
+from .._reduce import Axis, Call, Operator, View, checked_axis, make_tuple
+from . import cpp_operator, python_operator, versions
+from .cpp_operator import CppOperator
+from .python_operator import PythonOperator, Written
+from .snapshot import Snapshot
+from .tracing import Trace
 
-_compiling = threading.RLock()  # Threads that share an operator compile it once.
-_MOST_CPP_RESULTS = 8
+_NUMBERS = (int, float, complex, np.number, np.bool)
 _CPP_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
+
+_preparing = threading.RLock()  # Threads that share an operator compile it once.
 
 
 class Reduction:
     """finalize(combine(... combine(combine(identity, map(x[0])), map(x[1])) ..., map(x[n - 1])))
 
-    The functions are traced once for each set of dtypes, with NumPy's meaning, and compiled.
+    The functions are traced with NumPy's meaning, and compiled. A call sees the present value of
+    whatever they read. A field that `combine` only adds is a sum, as wide and accurate as `sum`.
 
     Args:
         combine: takes two states and returns one. It must be associative.
-        identity: the starting state: a number, a tuple or a named tuple.
+        identity: the starting state: a number, a tuple or a named tuple. A NumPy scalar pins the
+            dtype of its field.
         map: takes one element of each input and returns a state. By default the elements are it.
         finalize: takes the last state and returns a number or a tuple.
         commutative: whether elements may be combined in any order, which is faster.
@@ -54,70 +65,164 @@ class Reduction:
             if not callable(function) and (function is not None or role == "combine"):
                 raise TypeError(f"{role} must be a function, not {function!r}")
         fields = identity if isinstance(identity, tuple) else (identity,)
-        if not fields or not all(
-            isinstance(f, int | float | complex | np.number | np.bool) for f in fields
-        ):
+        if not fields or not all(isinstance(field, _NUMBERS) for field in fields):
             raise TypeError(
                 f"identity must be a number or a flat tuple of numbers, not {identity!r}"
             )
-        self._definition: PythonOperator | str = PythonOperator(
+        self._definition: PythonOperator | CppOperator = PythonOperator(
             combine, identity, map, finalize, bool(commutative), bool(indexed)
         )
         names = (getattr(f, "__name__", "operator") for f in (map, combine, finalize) if f)
         self._name = name or " ".join(str(part) for part in names)
+        self._snapshot = Snapshot(self._definition)
 
     @classmethod
-    def from_cpp(cls, source: str, name: str) -> Self:
-        """`source` defines `name`: a struct, or a template over the inputs' element types."""
+    def from_cpp(
+        cls, source: str, name: str, *, include_dirs: Iterable[str | os.PathLike[str]] = ()
+    ) -> Self:
+        """`source` defines `name`: a struct, or a template over the inputs' element types.
+
+        Its `#include` lines search `include_dirs`.
+        """
         if not isinstance(source, str):
             raise TypeError(f"source must be a string of C++, not {type(source).__name__}")
         if not isinstance(name, str) or not _CPP_NAME.fullmatch(name):
             raise ValueError(f"name must be a C++ identifier, not {name!r}")
+        if isinstance(include_dirs, str | os.PathLike):
+            raise TypeError(f"include_dirs must be a list of folders, not {include_dirs!r}")
+        folders = [Path(folder).absolute() for folder in include_dirs]
+        for folder in folders:
+            if not folder.is_dir():
+                raise NotADirectoryError(f"include_dirs has {folder}, which is not a folder")
         reduction = cls.__new__(cls)
-        reduction._definition, reduction._name = source, name
+        definition = CppOperator(source, name, tuple(map(str, folders)))
+        reduction.__setstate__({"_definition": definition, "_name": name})
         return reduction
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_snapshot"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self._definition, str):  # Releases up to 0.3 pickled C++ as its source.
+            self._definition = CppOperator(self._definition, self._name, ())
+        self._snapshot = Snapshot(self._definition)
+
     def __call__(
-        self, *arrays: Array, axis: Axis = None, keepdims: bool = False, out: Array | None = None
+        self, *inputs: Array, axis: Axis = None, keepdims: bool = False, out: Array | None = None
     ) -> Array:
-        """Broadcasts and reduces the arrays. Several results come as a tuple, as does `out`."""
+        """Broadcasts and reduces arrays and numbers. Several results, and `out`, are a tuple."""
+        if type(self._definition) is CppOperator:
+            inputs = _as_arrays(inputs)
+        first, queue = None, None
+        arrays: list[Any] = []
+        described: list[Any] = []  # Flat, as the cache is fastest with that.
+        for given in inputs:
+            if isinstance(given, _NUMBERS):
+                described += (None, repr(given), given)  # The text tells 0.0 from -0.0.
+                continue
+            name = f"array {len(described) // 3}"
+            if arrays:
+                usm = as_usm_beside(given, name, queue)
+            else:
+                usm = as_usm(given, name)
+                first, queue = given, usm.sycl_queue
+            arrays.append(usm)
+            described += (usm.shape, usm.strides, usm.dtype)
         if not arrays:
-            raise TypeError("a Reduction needs at least one array")
-        first = as_usm(arrays[0], "array 0")
-        queue, inputs = first.sycl_queue, [first]
-        views = [first.shape, first.strides, first.dtype]
-        for array in arrays[1:]:
-            inputs.append(usm := as_usm_beside(array, f"array {len(inputs)}", queue))
-            views += (usm.shape, usm.strides, usm.dtype)
-        call = _prepare(self, queue, checked_axis(axis), keepdims, *views)
-        return call.results(inputs, arrays[0], out)
+            raise TypeError(
+                "one input must be an array on a SYCL device; make it with dpnp.asarray"
+            )
+
+        snapshot = self._snapshot
+        if not snapshot.is_current():
+            snapshot = self._snapshot = Snapshot(self._definition)
+        prepare = _prepare if snapshot.meaning is None else _prepare_cached
+        call, numbers, result_class = prepare(
+            snapshot, self._name, queue, checked_axis(axis), keepdims, *described
+        )
+        results = call.results(arrays, first, out, numbers)
+        return (
+            results
+            if result_class is tuple or out is not None
+            else make_tuple(result_class, results)
+        )
 
     def __repr__(self) -> str:
         return f"<dpreduce.Reduction {self._name}>"
 
 
+def _as_arrays(inputs: Sequence[Any]) -> Any:
+    """A struct in C++ takes a number as an array, of the dtype that it gets beside the others."""
+    numbers = [i for i, given in enumerate(inputs) if isinstance(given, _NUMBERS)]
+    if not 0 < len(numbers) < len(inputs):
+        return inputs
+    arrays = [as_usm(x, f"array {i}") for i, x in enumerate(inputs) if i not in numbers]
+    queue, dtypes = arrays[0].sycl_queue, [array.dtype for array in arrays]
+    trace = Trace(dtypes, _device.describe(queue.sycl_device).has_float64)
+    converted = list(inputs)
+    for i in numbers:
+        beside = [] if isinstance(inputs[i], np.generic) else [dtype.type() for dtype in dtypes]
+        value = np.array(inputs[i], trace.common_dtype(inputs[i], *beside))[()]
+        array = tensor.full((), value, dtype=value.dtype, sycl_queue=queue)
+        converted[i] = in_class_of(next(x for x in inputs if not isinstance(x, _NUMBERS)), array)
+    return converted
+
+
+class _Prepared(NamedTuple):
+    call: Call
+    numbers: bytes
+    result_class: type
+
+
 @functools.lru_cache(maxsize=1024)
-def compile_operator(
-    reduction: Reduction, dtypes: tuple[np.dtype, ...], has_float64: bool
-) -> Operator:
-    definition = reduction._definition
-    operation = "_".join(["custom", *re.findall("[A-Za-z0-9]+", reduction._name)])[:60].rstrip("_")
-    kind: type
-    if isinstance(definition, str):
-        source, struct, outputs, kind = definition, reduction._name, _MOST_CPP_RESULTS, tuple
+def _trace_of(*_key: Any) -> list[Written]:
+    """A place for the trace that goes with a meaning and inputs, empty at first."""
+    return []
+
+
+def _traced(snapshot: Snapshot, inputs: Sequence[Any], has_float64: bool) -> Written:
+    described: Iterator[Any] = (
+        x if isinstance(x, np.dtype) else (type(x), repr(x), x) for x in inputs
+    )
+    known = [] if snapshot.meaning is None else _trace_of(snapshot.meaning, has_float64, *described)
+    if known:
+        return known[0]
+    written = python_operator.write(PythonOperator(*snapshot.definition), inputs, has_float64)
+    if snapshot.is_current() and Snapshot(snapshot.definition).meaning == snapshot.meaning:
+        known.append(written)
     else:
-        source, outputs, kind = python_operator.write(definition, dtypes, has_float64)
-        struct = python_operator.NAME
-    operator, is_tuple = build_operator(source, struct, operation, dtypes, outputs)
-    return operator._replace(tuple_class=kind if is_tuple else None)
+        # Something has changed since the snapshot, or has gained an attribute that it cannot watch.
+        snapshot.meaning = None
+    return written
 
 
-@cached
 def _prepare(
-    reduction: Reduction, queue: dpctl.SyclQueue, axis: Axis, keepdims: bool, *flat: Any
-) -> Call:
-    views = [View(*flat[i : i + 3]) for i in range(0, len(flat), 3)]
-    has_float64 = _device.describe(queue.sycl_device).has_float64
-    with _compiling:
-        operator = compile_operator(reduction, tuple(view.dtype for view in views), has_float64)
-    return Call(operator, queue, views, axis, keepdims)
+    snapshot: Snapshot, name: str, queue: dpctl.SyclQueue, axis: Axis, keepdims: bool, *flat: Any
+) -> _Prepared:
+    """`flat` has three entries for each input: a View's, or None and a number's text and value."""
+    definition, inputs = snapshot.definition, flat[2::3]
+    views = tuple(View(*flat[i : i + 3]) for i in range(0, len(flat), 3) if flat[i] is not None)
+    device = _describe(queue)
+
+    def planned(kernels: Kernels) -> Iterator[Launch]:
+        stand_in = Operator(name, kernels, Finish(), (), 0)
+        call = Call(stand_in, queue, views, axis, keepdims)
+        if 0 not in call.shape:
+            yield from plan_reduction(call.problem, device).launches
+
+    numbers = b""
+    result_class: type = tuple
+    with _preparing:
+        if isinstance(definition, CppOperator):
+            operator = cpp_operator.operator_for(definition, inputs, snapshot, planned)
+        else:
+            written = _traced(snapshot, inputs, device.has_float64)
+            operator, numbers = versions.operator_for(written, name)
+            result_class = written.result_class
+    return _Prepared(_call(operator, queue, views, axis, keepdims), numbers, result_class)
+
+
+_prepare_cached = cached(_prepare)
+_call = cached(Call)
+_describe = cached(lambda queue: _device.describe(queue.sycl_device))

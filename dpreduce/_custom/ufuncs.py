@@ -7,9 +7,12 @@ _SYCL_NAMES = {
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "sqrt", "cbrt")},
     **{name: name for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p")},
     **{name: name for name in ("floor", "ceil", "trunc", "rint", "fabs", "isinf", "signbit")},
+    **dict.fromkeys(("deg2rad", "radians"), "radians"),
+    **dict.fromkeys(("rad2deg", "degrees"), "degrees"),
+    **{name: name for name in ("erf", "erfc")},  # SciPy's.
 }
 
-_COMPARISONS = {
+COMPARISONS = {
     "less": "<",
     "less_equal": "<=",
     "greater": ">",
@@ -31,8 +34,10 @@ _ROWS = (
     ("reciprocal", "f", "1 / {a}"),
     ("floor_divide", _REALS, "divmod({a}, {b}).quotient"),
     ("remainder", _REALS, "divmod({a}, {b}).remainder"),
-    ("power", _INTEGERS, "power({a}, {b})"),
-    ("power", "f", "sycl::pow({a}, {b})"),
+    ("fmod", _INTEGERS, "truncated_remainder({a}, {b})"),
+    ("power", _REALS, "power({a}, {b})"),
+    ("exp", "c", "complex_exp({a})"),
+    ("log", "c", "complex_log({a})"),
     ("positive", _NUMBERS, "{a}"),
     ("negative", _REALS, "-wrapping({a})"),
     ("negative", "c", "decltype({a})(-{a}.re, -{a}.im)"),
@@ -58,16 +63,33 @@ _ROWS = (
     ("isnan", _NUMBERS, "{a} != {a}"),
     ("isfinite", _INTEGERS, "true"),
     ("isfinite", "f", "sycl::isfinite({a})"),
+    ("isfinite", "c", "sycl::isfinite({a}.re) & sycl::isfinite({a}.im)"),
     ("isinf", _INTEGERS, "false"),
+    ("isinf", "c", "sycl::isinf({a}.re) | sycl::isinf({a}.im)"),
     *((name, _INTEGERS, "{a}") for name in ("floor", "ceil", "trunc")),
     *((name, "f", f"sycl::{sycl}({{a}})") for name, sycl in _SYCL_NAMES.items()),
     ("arctan2", "f", "sycl::atan2({a}, {b})"),
     *((name, "f", f"sycl::{name}({{a}}, {{b}})") for name in ("hypot", "copysign", "fmod")),
-    *((name, _INTEGERS, f"compare({{a}}, {{b}}) {sign} 0") for name, sign in _COMPARISONS.items()),
-    *((name, "f", f"{{a}} {sign} {{b}}") for name, sign in _COMPARISONS.items()),
+    *((name, _INTEGERS, f"compare({{a}}, {{b}}) {sign} 0") for name, sign in COMPARISONS.items()),
+    *((name, "f", f"{{a}} {sign} {{b}}") for name, sign in COMPARISONS.items()),
     ("equal", "c", "{a} == {b}"),
     ("not_equal", "c", "{a} != {b}"),
 )
 
-EXPRESSIONS = {(name, kind): code for name, kinds, code in _ROWS for kind in kinds}
-COMPARISONS = frozenset(_COMPARISONS)
+EXPRESSIONS: dict[str, dict[str, str]] = {}
+"""By name, and then by the kind of dtype."""
+for _name, _kinds, _code in _ROWS:
+    EXPRESSIONS.setdefault(_name, {}).update(dict.fromkeys(_kinds, _code))
+
+MIRRORED = {name: name for name in COMPARISONS} | {
+    "less": "greater",
+    "less_equal": "greater_equal",
+    "greater": "less",
+    "greater_equal": "less_equal",
+}
+"""The comparison that gives the same with its operands swapped."""
+
+NEVER_ROUND = frozenset(("minimum", "maximum", "fmin", "fmax", "absolute", "fabs", "negative"))
+
+CHEAPER_WITH_A_CONSTANT = frozenset(("divide", "floor_divide", "remainder", "fmod", "power"))
+"""As their second operand."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._device import BLOCK_SIZE, LANES, TILE_SIZE, Device
 from .plan import Arguments, Divisor, Launch, ceil_div, cut, round_up
-from .split import count_pieces
+from .split import count_pieces, pieces_against_drift
 
 # Widths are best made of whole blocks, or else of whole strips.
 _WHOLE_STEPS = (BLOCK_SIZE * LANES, LANES, 1)
@@ -71,6 +71,7 @@ def plan_panels(
     state_bytes: int,
     most_pieces: int,
     device: Device,
+    drifts: bool = False,
 ) -> PanelGrid:
     """The `rows` come in evenly spaced runs of `run_rows`.
 
@@ -98,6 +99,9 @@ def plan_panels(
     bands = max(1, bands * may_band)
     share = ceil_div(rows * width, bands * across)
     pieces = count_pieces(panels * bands * across, share, device, most_pieces)
+    if drifts:
+        link = min(ceil_div(run_lines, bands), device.tuning.block_lines)
+        pieces = max(pieces, pieces_against_drift(ceil_div(lines, bands), link))
     pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
     bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
 

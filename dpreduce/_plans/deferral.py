@@ -10,7 +10,7 @@ from .._tuning import Tuning
 from .axes import Axis, coalesce, dense_strides, outermost_first
 from .patterns import Teams, choose_pattern
 from .plan import ItemLoads, ceil_div
-from .split import MOST_COUNTED, affordable_pieces
+from .split import affordable_pieces
 from .walk import Walk
 
 
@@ -48,8 +48,6 @@ def choose_stages(whole: Walk, device: Device) -> Stages:
         return plain
     most_states = affordable_pieces(whole.input_bytes, whole.kernels.state_bytes)
     least_count = max(ceil_div(whole.elements, most_states), tuning.least_undeferred)
-    if whole.count > MOST_COUNTED * LANES:  # Such counts round, so the merge must take few steps.
-        least_count = max(least_count, whole.count // tuning.most_deferred)
     axes = _short_inner_axes if whole.kernels.commutative else _axes_down_to_innermost
     if not (deferred := axes(whole, least_count, tuning)):
         return plain

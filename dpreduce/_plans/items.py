@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from .._device import LANES, Device
+from .._device import LANES, TILE_SIZE, Device
 from .axes import Axis
 from .lookahead import Lookahead, items_lookahead
 from .patterns import HALF_THE_LANES
 from .plan import ItemLoads, ceil_div, cut
 from .rows import RowGrid, deal_out
-from .split import MOST_PER_ITEM, count_pieces
+from .split import count_pieces, pieces_against_drift
 from .walk import Walk
 
 
@@ -34,8 +34,10 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
     lanes_take_pieces = loads is ItemLoads.GATHERED and not tuning.few_registers
     if lanes_take_pieces and width < HALF_THE_LANES:
         pieces = min(pieces * LANES // width, ceil_div(walk.count, tuning.most_alone), most_pieces)
-    pieces = max(pieces, ceil_div(walk.count, MOST_PER_ITEM), 1)
-    pieces, piece_size = cut(walk.count or 1, pieces, known_run or 1)
+    if walk.kernels.drifts:
+        link = TILE_SIZE if loads is ItemLoads.TRANSPOSED else walk.run.size
+        pieces = max(pieces, pieces_against_drift(walk.count, link))
+    pieces, piece_size = cut(walk.count or 1, max(pieces, 1), known_run or 1)
     lines, width = (lines, width * pieces) if lanes_take_pieces else (lines * pieces, width)
 
     task_strips = 1 if tuning.few_registers else ceil_div(tuning.least_share, LANES * piece_size)

@@ -18,15 +18,47 @@ from .plan import (
     Plan,
     ceil_div,
     cut,
+    pack,
     round_up,
 )
 from .rows import one_item_each, plan_rows
-from .split import MOST_COUNTED, affordable_pieces
+from .split import LONGEST_CHAIN, affordable_pieces
 from .walk import Finish, Kernels, Problem, Walk
+
+MOST_INPUTS = 32  # A switch has a bit for each.
+
+
+def _check_limits(problem: Problem, device: Device) -> None:
+    kernels = problem.kernels
+    if len(problem.strides) + kernels.indexed > MOST_INPUTS:
+        raise ValueError(
+            f"a reduction takes at most {MOST_INPUTS} arrays, or {MOST_INPUTS - 1} with an index, "
+            f"not {len(problem.strides)}"
+        )
+    # Local memory holds two states for each lane of a strip, or for each sub-group.
+    most_bytes = device.local_bytes // (2 * max(LANES, device.sub_groups))
+    # The CPU driver allows no whole sub-group to a kernel that needs too much private memory.
+    if kernels.state_bytes > most_bytes or not device.sub_groups:
+        raise ValueError(
+            f"the operator's state takes {kernels.state_bytes} bytes, "
+            "which is more than this device has room for"
+        )
+
+
+def check_arguments(plan: Plan, inputs: int, outputs: int, device: Device) -> None:
+    """Each array adds a pointer and several strides to a kernel's arguments."""
+    others = 5  # The table, the scratch, the probe, the first work-group and the local memory.
+    size = len(pack(plan.launches[0].arguments)) + 8 * (inputs + outputs + others)
+    if size > device.tuning.argument_bytes:
+        raise ValueError(
+            f"with {inputs} input arrays, the kernel's arguments take {size} bytes, "
+            f"and this device's limit is {device.tuning.argument_bytes}"
+        )
 
 
 def plan_reduction(problem: Problem, device: Device) -> Plan:
     """For a problem with at least one result."""
+    _check_limits(problem, device)
     if device.tuning.most_merged_by_last:
         # With no second launch to pay for, a piece is worth as much as any other share.
         eager = device.tuning._replace(least_split_share=device.tuning.least_share)
@@ -71,7 +103,7 @@ def _merge(
 ) -> Launch:
     name, size = kernels.name("merge"), kernels.state_bytes
     states = (_call(origin, finish, count, results, pieces), *axes)
-    if pieces <= LANES or (results >= device.threads * LANES and count <= MOST_COUNTED):
+    if pieces <= LANES or results >= device.threads * LANES:
         launch = one_item_each(name, results, pieces, device, (*states, pieces))
     else:
         items, per_item = cut(pieces, device.sub_groups * LANES)
@@ -109,6 +141,7 @@ class _Planner:
             return self._plan(alone)
 
         few_states = states <= self.device.tuning.most_merged_by_last
+        few_states &= pieces <= LONGEST_CHAIN or not self.kernels.drifts
         if few_states and dense and first.work_group_size == LANES and walk.count == whole.count:
             with_counter = round_up(scratch_bytes, 4) + 4
             plan = self._plan(alone.switched(last_group_merges=True))
@@ -119,6 +152,8 @@ class _Planner:
         return plan._replace(scratch_bytes=scratch_bytes)
 
     def _plan(self, *launches: Launch) -> Plan:
+        numbers = (0,) * self.kernels.numbers
+        launches = tuple(one._replace(arguments=(one.arguments, numbers)) for one in launches)
         return Plan(launches, self.walk.touched_bytes, table=tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:
@@ -150,7 +185,7 @@ class _Planner:
 
     def _by_rows(self) -> tuple[Launch, int]:
         walk = self.walk
-        grid = plan_rows(walk.results, walk.count, self.device)
+        grid = plan_rows(walk.results, walk.count, self.device, walk.run.size * self.kernels.drifts)
         pieces = grid.tasks.pieces
         arguments = (
             self._call(pieces),
@@ -180,6 +215,7 @@ class _Planner:
             self.kernels.commutative or len(down) == 1,
             *sizes,
             *limits,
+            self.kernels.drifts,
         )
         arguments = (
             self._call(grid.pieces),

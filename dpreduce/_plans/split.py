@@ -2,12 +2,21 @@
 
 import sys
 
-from .._device import LANES, Device
+from .._device import TILE_SIZE, Device
 from .plan import ceil_div
 
-# A user's operator may count its elements in float32, which is exact up to 2^24.
-MOST_COUNTED = 1 << 24
-MOST_PER_ITEM = MOST_COUNTED // 4
+_LONGEST_STRETCH = 32 * TILE_SIZE  # As in stretch.hpp.
+LONGEST_CHAIN = 32
+
+
+def pieces_against_drift(elements: int, link: int) -> int:
+    """Into how many pieces to cut an item's `elements`, of which it folds `link` at a time.
+
+    It then chains few links, and the merge is a tree. No piece is shorter than one stretch, which
+    bounds the scratch memory.
+    """
+    most = max(LONGEST_CHAIN * min(link, _LONGEST_STRETCH), _LONGEST_STRETCH)
+    return max(ceil_div(elements, most), 1)
 
 
 def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:
@@ -22,4 +31,4 @@ def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.ma
     if sub_groups < device.tuning.least_fill * rounds * device.threads:
         wanted = ceil_div(device.threads * device.tuning.waves, sub_groups)
         pieces = min(wanted, share // device.tuning.least_split_share, most)
-    return max(pieces, ceil_div(share, MOST_PER_ITEM * LANES))
+    return max(pieces, 1)

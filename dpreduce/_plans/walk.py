@@ -24,6 +24,10 @@ class Kernels(NamedTuple):
     indexed: bool = False
     takes_booleans: bool = False
     """Whether kernels that were built for bytes are to read them as booleans."""
+    drifts: bool = False
+    """Whether rounding errors grow along a chain of `combine`, so that plans keep chains short."""
+    numbers: int = 0
+    """How many 64-bit words of its own end the arguments. Plans leave them zero."""
 
     def name(self, pattern: str) -> str:
         types = self.merge_types if pattern == "merge" else self.types

@@ -80,18 +80,26 @@ class Launch {
       : kernel_(kernel),
         global_size_{work_groups * work_group_size},
         local_size_{work_group_size},
-        arguments_(own(DPCTLRawKernelArg_Create(arguments.data(), arguments.size()),
-                       DPCTLRawKernelArg_Delete, "pass arguments to", kernel.name)),
+        argument_bytes_(std::move(arguments)),
+        arguments_(raw_argument(argument_bytes_)),
         local_memory_(own(DPCTLWorkGroupMemory_Create(local_bytes), DPCTLWorkGroupMemory_Delete,
                           "reserve local memory for", kernel.name)) {}
 
-  py::object submit(py::handle queue, const py::tuple& pointers, const py::list& after) const {
+  /// `ending` takes the place of the last bytes of the arguments, in this call alone.
+  py::object submit(py::handle queue, const py::tuple& pointers, const py::list& after,
+                    const std::string& ending) const {
+    RawArgument own_arguments(nullptr, nullptr);
+    if (!ending.empty()) {
+      const std::size_t kept = argument_bytes_.size() - ending.size();
+      own_arguments = raw_argument(argument_bytes_.substr(0, kept) + ending);
+    }
     std::vector<void*> values;
     values.reserve(pointers.size() + 2);
     for (py::handle pointer : pointers) {
       values.push_back(reinterpret_cast<void*>(pointer.cast<std::uintptr_t>()));
     }
-    values.insert(values.end(), {arguments_.get(), local_memory_.get()});
+    values.insert(values.end(),
+                  {(own_arguments ? own_arguments : arguments_).get(), local_memory_.get()});
     std::vector<DPCTLKernelArgType> types(values.size(), DPCTL_VOID_PTR);
     types.end()[-2] = DPCTL_RAW_KERNEL_ARG;
     types.end()[-1] = DPCTL_WORK_GROUP_MEMORY;
@@ -109,10 +117,18 @@ class Launch {
   }
 
  private:
+  using RawArgument = Owned<DPCTLOpaqueSyclRawKernelArg>;
+
+  RawArgument raw_argument(std::string bytes) const {
+    return own(DPCTLRawKernelArg_Create(bytes.data(), bytes.size()), DPCTLRawKernelArg_Delete,
+               "pass arguments to", kernel_.name);
+  }
+
   const Kernel& kernel_;
   std::size_t global_size_[3];
   std::size_t local_size_[3];
-  Owned<DPCTLOpaqueSyclRawKernelArg> arguments_;
+  std::string argument_bytes_;
+  RawArgument arguments_;
   Owned<DPCTLOpaqueSyclWorkGroupMemory> local_memory_;
 };
 
@@ -157,7 +173,7 @@ PYBIND11_MODULE(_launcher, module) {
   py::class_<Launch>(module, "Launch")
       .def(py::init<const Kernel&, std::size_t, std::size_t, std::string, std::size_t>(),
            py::keep_alive<1, 2>())
-      .def("submit", &Launch::submit);
+      .def("submit", &Launch::submit, py::arg(), py::arg(), py::arg(), py::arg() = py::bytes());
   module.def("unshared", unshared);
   module.def("advise_huge_pages", advise_huge_pages);
 }

@@ -1,14 +1,15 @@
 """The header as C++ users get it. These do not depend on the dpctl generation."""
 
+import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-import dpreduce
-from dpreduce._compiler import find_icpx
 from tools import sycl_program
+from tools.toolchain import find_icpx
+
+from .. import manual
 
 SOURCE = Path(__file__).with_name("group_reduce.cpp")
 
@@ -31,13 +32,15 @@ def test_under_the_device_address_sanitizer(tmp_path):
     assert "out-of-bounds" in sycl_program.run(tmp_path / "check", "--starve-scratch").stderr
 
 
-def test_the_example_builds_through_find_package(tmp_path):
-    cmake = Path(sys.executable).with_name("cmake")
-    settings = [
-        f"-DCMAKE_CXX_COMPILER={find_icpx()}",
-        f"-Ddpreduce_ROOT={Path(dpreduce.get_include()).parent}",
-    ]
-    example = Path(__file__).parents[2] / "examples/group_reduce"
-    subprocess.run([cmake, "-S", example, "-B", tmp_path, *settings], check=True)
-    subprocess.run([cmake, "--build", tmp_path], check=True)
-    assert sycl_program.run(tmp_path / "decimal").stdout == "314159265358979323\n"
+def test_the_manual_can_be_followed_to_the_letter(tmp_path):
+    """In a stand-in for the checkout, and with nothing of this process's environment."""
+    (tmp_path / "build").mkdir()
+    (tmp_path / ".toolchain").symlink_to(find_icpx().parents[1])
+    for name in (".venv", "dpreduce", "examples"):
+        (tmp_path / name).symlink_to(manual.ROOT / name)
+    (script,) = manual.blocks(manual.ROOT / "docs/cpp.md", "sh")
+    environment = {"PATH": os.environ["PATH"]}
+    output = subprocess.check_output(
+        ["sh", "-ec", script], cwd=tmp_path, env=environment, text=True
+    )
+    assert output.splitlines().count("314159265358979323") == 2

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <dpreduce/sycl.hpp>
 #include <limits>
 #include <numbers>
-#include <sycl/sycl.hpp>
 
 namespace dpreduce {
 

@@ -57,9 +57,9 @@ void for_each_slot(int count, Work work) {
 
 /// Sets every slot to the identity, and passes a barrier.
 template <Operator Op>
-void clear_slots(const sycl::nd_item<1>& item, const Panel& panel,
+void clear_slots(const Op& op, const sycl::nd_item<1>& item, const Panel& panel,
                  const Slots<typename Op::State>& slots) {
-  for_each_slot(panel.slots(), [&](int slot) { slots.set(slot, Op::identity()); });
+  for_each_slot(panel.slots(), [&](int slot) { slots.set(slot, op.identity()); });
   local_barrier(item);
 }
 
@@ -87,7 +87,7 @@ void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
 
 /// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
 template <Operator Op>
-void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
+void fold_panel(const Op& op, const Panel& panel, Index rows, const CursorOf<Op>& corner,
                 const StepOf<Op>& column_step, const StepOf<Op>& row_step,
                 const Slots<typename Op::State>& slots) {
   const StepOf<Op> line_step = row_step * panel.shape.rows_per_line.value;
@@ -117,21 +117,22 @@ void fold_panel(const Panel& panel, Index rows, const CursorOf<Op>& corner,
                              .with_position_advanced(row_step, row_in_line)
                              .with_position_advanced(column_step, -row_in_line * panel.width);
       const auto stretch =
-          Stretch<Op, Lanes::on_columns>{
-              start, column_step, line_step, depth(column), depth(strip + lanes - 1), depth(strip)}
+          Stretch<Op, Lanes::on_columns>{op,          start,         column_step,
+                                         line_step,   depth(column), depth(strip + lanes - 1),
+                                         depth(strip)}
               .fold();
       const int slot = band * line_width + column;
-      if (column < line_width) slots.set(slot, Op::combine(slots.get(slot), stretch));
+      if (column < line_width) slots.set(slot, op.combine(slots.get(slot), stretch));
     }
   }
 }
 
 /// Combines each column's copies into slot `column`. Starts and ends with a barrier.
 template <Operator Op>
-void merge_copies(const sycl::nd_item<1>& item, const Panel& panel,
+void merge_copies(const Op& op, const sycl::nd_item<1>& item, const Panel& panel,
                   const Slots<typename Op::State>& slots) {
   const auto merge = [&](int left, int right) {
-    slots.set(left, Op::combine(slots.get(left), slots.get(right)));
+    slots.set(left, op.combine(slots.get(left), slots.get(right)));
   };
   const int width = panel.width;
   local_barrier(item);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <sycl/sycl.hpp>
+#include <dpreduce/sycl.hpp>
 
 namespace dpreduce {
 

@@ -6,13 +6,32 @@
 #include <concepts>
 #include <dpreduce/basics.hpp>
 #include <dpreduce/numbers.hpp>
+#include <limits>
 #include <utility>
 
 namespace dpreduce::numpy {
 
+/// The number whose bits are the low ones of `word`. NaN and the lowest integer need no spelling.
+template <class T>
+T from_bits(std::uint64_t word) {
+  return __builtin_bit_cast(T, Word<T>(word));
+}
+
+/// Of the two floats around x, the one whose last bit is set, unless x is a float. Rounding that to
+/// float16 gives what rounding x would; the nearest float could land on a tie that x is not on.
+template <std::same_as<double> Double>
+float rounded_to_odd(Double x) {
+  const float nearest = x;
+  const auto bits = sycl::bit_cast<std::uint32_t>(nearest);
+  const std::uint32_t toward_zero = bits - (sycl::fabs(Double(nearest)) > sycl::fabs(x));
+  return sycl::bit_cast<float>(toward_zero | (nearest != x));
+}
+
 template <class To, class From>
 To cast(From x) {
-  if constexpr (std::is_same_v<To, bool>) {
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else if constexpr (std::is_same_v<To, bool>) {
     return !(Working<From>(x) == Working<From>(0));
   } else if constexpr (is_complex<To> && is_complex<From>) {
     return To(x.re, x.im);
@@ -20,6 +39,8 @@ To cast(From x) {
     return To(cast<decltype(To::re)>(x));
   } else if constexpr (is_complex<From>) {
     return cast<To>(x.re);
+  } else if constexpr (std::is_same_v<To, sycl::half> && std::is_same_v<From, double>) {
+    return rounded_to_odd(x);
   } else {
     return To(Working<To>(Working<From>(x)));
   }
@@ -39,6 +60,28 @@ auto wrapping(T x) {
 template <std::integral A, std::integral B>
 int compare(A a, B b) {
   return std::cmp_greater(+a, +b) - std::cmp_less(+a, +b);
+}
+
+/// A number with the sign of a - b, or NaN, where there is no float64 to compare them in.
+template <std::integral A>
+float compare(A a, float b) {
+  // Rounding keeps the order, so only a tie needs a closer look. Then b is whole, and fits in A
+  // unless the greatest integers were rounded up to it.
+  const float rounded = a;
+  constexpr float past_greatest = 2.0f * float(std::numeric_limits<A>::max() / 2 + 1);
+  const bool is_tie = rounded == b, fits = b < past_greatest;
+  const int closer = fits ? compare(a, A(is_tie & fits ? b : 0)) : -1;
+  return is_tie ? closer : rounded - b;
+}
+
+template <std::integral B>
+float compare(float a, B b) {
+  return -compare(b, a);
+}
+
+template <class T>
+bool within(T x, T low, T high) {
+  return (Working<T>(low) <= Working<T>(x)) & (Working<T>(x) <= Working<T>(high));
 }
 
 template <class T>
@@ -97,6 +140,12 @@ Division<T> divmod(T a, T b) {
   return {select(b == 0, a / b, quotient), remainder};
 }
 
+/// With the sign of a, as fmod has it.
+template <std::integral T>
+T truncated_remainder(T a, T b) {
+  return a % select((b == 0) | (std::is_signed_v<T> && b == T(-1)), T(1), b);
+}
+
 /// NumPy refuses a negative exponent; here it counts as zero.
 template <std::integral T>
 T power(T base, T exponent) {
@@ -105,6 +154,21 @@ T power(T base, T exponent) {
     result *= exponent & 1 ? factor : 1;
   }
   return result;
+}
+
+template <std::floating_point T>
+T power(T base, T exponent) {
+  return sycl::pow(base, exponent);
+}
+
+/// For an exponent that all elements share, with NumPy's shortcuts for that.
+template <class T>
+T uniform_power(T base, T exponent) {
+  if (exponent == 2) return wrapping(base) * wrapping(base);
+  if constexpr (std::floating_point<T>) {
+    if (exponent == T(0.5)) return sycl::sqrt(base);
+  }
+  return power(base, exponent);
 }
 
 template <std::integral T>
@@ -137,6 +201,29 @@ Complex<Real> divide(Complex<Real> a, Complex<Real> b) {
   const Real ratio = select(bottom.re == 0, Real(0), bottom.im / bottom.re);
   const Real scale = bottom.re + bottom.im * ratio;
   return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+}
+
+template <class Real>
+Complex<Real> complex_exp(Complex<Real> z) {
+  // The modulus can overflow where a part does not, so it comes in as two factors.
+  const Real root = sycl::exp(z.re / 2);
+  const bool is_zero = z.re == -std::numeric_limits<Real>::infinity();
+  const Real angle = select(is_zero & !sycl::isfinite(z.im), Real(0), z.im);
+  return {sycl::cos(angle) * root * root, select(z.im == 0, z.im, sycl::sin(angle) * root * root)};
+}
+
+template <class Real>
+Complex<Real> complex_log(Complex<Real> z) {
+  const Real large = sycl::fmax(sycl::fabs(z.re), sycl::fabs(z.im));
+  const Real small = minimum(sycl::fabs(z.re), sycl::fabs(z.im));
+  // log |z| = log large + log1p((small / large)^2) / 2, in which nothing can overflow. Near the
+  // unit circle those two cancel, and |z|^2 - 1 takes their place.
+  const bool is_near_one = (large > Real(0.5)) & (large < 2);
+  const Real ratio = select(small == large, Real(1), small / large);
+  const Real excess = sycl::fma(small, small, (large - 1) * (large + 1));
+  const Real modulus = select(is_near_one, Real(0), sycl::log(large)) +
+                       sycl::log1p(select(is_near_one, excess, ratio * ratio)) / 2;
+  return {select(sycl::isinf(large), large, modulus), sycl::atan2(z.im, z.re)};
 }
 
 }  // namespace dpreduce::numpy

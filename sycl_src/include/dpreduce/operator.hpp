@@ -35,18 +35,37 @@ struct Attempt {
 ///
 ///     template <int N>
 ///     static Attempt<State> fold(int count, const Tile<T, N>&... tiles);
+///
+/// Kernels call these members on an object, in which a traced operator has its changing numbers.
 template <class Op>
-concept Operator = requires(typename Op::State state) {
+concept Operator = requires(const Op op, typename Op::State state) {
   typename Op::Input;
   { Op::commutative } -> std::convertible_to<bool>;
-  { Op::identity() } -> std::same_as<typename Op::State>;
-  { Op::combine(state, state) } -> std::same_as<typename Op::State>;
+  { op.identity() } -> std::same_as<typename Op::State>;
+  { op.combine(state, state) } -> std::same_as<typename Op::State>;
 } && std::is_trivially_copyable_v<typename Op::State>;
 
+/// Whether a state fits in no device's registers, so that unrolled loops would only be slow to
+/// build.
+template <class State>
+inline constexpr bool is_large = sizeof(State) > 128;
+
 /// An operator's `combine`, as the function object that reduce_over_group takes.
-template <class Op>
-inline constexpr auto combiner =
-    [](const auto& left, const auto& right) { return Op::combine(left, right); };
+template <Operator Op>
+auto combiner(const Op& op) {
+  return [op](const auto& left, const auto& right) { return op.combine(left, right); };
+}
+
+/// The operator for the few elements of one tile. That is `op` itself, unless it offers one with
+/// the same State and a cheaper `combine`.
+template <Operator Op>
+auto within_tile(const Op& op) {
+  if constexpr (requires { op.within_tile(); }) {
+    return op.within_tile();
+  } else {
+    return op;
+  }
+}
 
 /// Combines leaf(First) ... leaf(First + N - 1) in order, as a balanced tree: its branches run in
 /// parallel, and rounding errors grow with its depth only.
@@ -62,23 +81,23 @@ auto fold_tree(Leaf leaf, Combine combine) {
 
 /// The `first`, `first + step`, ... of `count` states, combined.
 template <Operator Op, class Get>
-typename Op::State merge_every(int first, int step, int count, Get get) {
-  typename Op::State state = first < count ? get(first) : Op::identity();
-  for (int i = first + step; i < count; i += step) state = Op::combine(state, get(i));
+typename Op::State merge_every(const Op& op, int first, int step, int count, Get get) {
+  typename Op::State state = first < count ? get(first) : op.identity();
+  for (int i = first + step; i < count; i += step) state = op.combine(state, get(i));
   return state;
 }
 
 /// The first `count` elements of a tile of each input, combined in order.
 template <Operator Op, int N, class... T>
-Attempt<typename Op::State> fold_tile(int count, const Tile<T, N>&... tiles) {
-  if constexpr (requires { Op::fold(count, tiles...); }) {
-    return Op::fold(count, tiles...);
+Attempt<typename Op::State> fold_tile(const Op& op, int count, const Tile<T, N>&... tiles) {
+  if constexpr (requires { op.fold(count, tiles...); }) {
+    return op.fold(count, tiles...);
   } else {
     const auto leaf = [&](int k) {
-      const typename Op::State element = Op::load(tiles[k]...);
-      return select(k < count, element, Op::identity());
+      const typename Op::State element = op.load(tiles[k]...);
+      return select(k < count, element, op.identity());
     };
-    return {fold_tree<N>(leaf, combiner<Op>)};
+    return {fold_tree<N>(leaf, combiner(op))};
   }
 }
 

@@ -9,14 +9,19 @@ namespace dpreduce {
 /// Folds `size` elements, `step` apart, into the lanes' states, and prefetches `ahead` of them. The
 /// whole sub-group calls.
 template <Operator Op>
-typename Op::State fold_run(typename Op::State state, CursorOf<Op> at, const StepOf<Op>& step,
-                            Index size, const StepOf<Op>& ahead) {
+typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op> at,
+                            const StepOf<Op>& step, Index size, const StepOf<Op>& ahead) {
   for (Index first = 0; first < size; first += longest_stretch * lanes) {
     const int elements = at_most(size - first, longest_stretch * lanes);
-    const Stretch<Op, Lanes::striped> stretch{
-        at.advanced(step, first),  step, step * lanes, lane_share(elements), elements / lanes,
-        ceil_div(elements, lanes), ahead};
-    state = Op::combine(state, stretch.fold());
+    const Stretch<Op, Lanes::striped> stretch{op,
+                                              at.advanced(step, first),
+                                              step,
+                                              step * lanes,
+                                              lane_share(elements),
+                                              elements / lanes,
+                                              ceil_div(elements, lanes),
+                                              ahead};
+    state = op.combine(state, stretch.fold());
   }
   return state;
 }
@@ -60,16 +65,17 @@ struct RowTasks {
 
   /// The team's states combined, in the item of rank 0.
   template <Operator Op, class State = typename Op::State>
-  State reduce(const Item& item, State state, GroupScratch<State>& scratch) const {
-    if (is_cooperative()) return dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
-    return dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>);
+  State reduce(const Op& op, const Item& item, State state, GroupScratch<State>& scratch) const {
+    if (is_cooperative()) return dpreduce::reduce_over_group(item, state, combiner(op), scratch);
+    return dpreduce::reduce_over_group(item.get_sub_group(), state, combiner(op));
   }
 
   /// The team's states combined, in every item.
   template <Operator Op, class State = typename Op::State>
-  State all_reduce(const Item& item, State state, GroupScratch<State>& scratch) const {
-    if (is_cooperative()) return all_reduce_over_group(item, state, combiner<Op>, scratch);
-    return all_reduce_over_group(item.get_sub_group(), state, combiner<Op>);
+  State all_reduce(const Op& op, const Item& item, State state,
+                   GroupScratch<State>& scratch) const {
+    if (is_cooperative()) return all_reduce_over_group(item, state, combiner(op), scratch);
+    return all_reduce_over_group(item.get_sub_group(), state, combiner(op));
   }
 };
 

@@ -16,6 +16,7 @@ template <Operator Op, Lanes Arrangement>
 struct Stretch {
   using State = typename Op::State;
 
+  Op op;
   CursorOf<Op> at;
   StepOf<Op> lane_step;
   StepOf<Op> step;
@@ -27,9 +28,11 @@ struct Stretch {
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
   State fold() const {
-    Progress progress;
+    Progress progress{op.identity()};
     if constexpr (Arrangement == Lanes::transposed) {
       add_ragged_tiles<tile_size>(progress);
+    } else if constexpr (is_large<State>) {
+      add_ragged_tiles<1>(progress);
     } else if ((small_tile < tile_size || small_ragged_tile < ragged_tile) && few_registers()) {
       add_tiles<small_tile, small_ragged_tile>(progress);
     } else {
@@ -41,8 +44,8 @@ struct Stretch {
 #pragma nounroll
     for (int k = 0; k < (progress.declined ? own : 0); ++k) {
       const State element = own_start().advanced(step, k).read(
-          [](auto address, int) { return address[0]; }, [](auto... x) { return Op::load(x...); });
-      state = k == 0 ? element : Op::combine(state, element);
+          [](auto address, int) { return address[0]; }, [&](auto... x) { return op.load(x...); });
+      state = k == 0 ? element : op.combine(state, element);
     }
     return state;
   }
@@ -64,30 +67,29 @@ struct Stretch {
   static constexpr int small_ragged_tile =
       std::min(small_tile, Arrangement == Lanes::striped && CursorOf<Op>::is_indexed ? 4 : 8);
 
-  template <bool Whole, int N, class... T>
-  static Attempt<State> fold_tiles(int count, const Tile<T, N>&... tiles) {
+  template <bool Whole, class TileOp, int N, class... T>
+  static Attempt<State> fold_tiles(const TileOp& op, int count, const Tile<T, N>&... tiles) {
     if constexpr (Op::commutative || Arrangement != Lanes::striped) {
-      return fold_tile<Op>(count, tiles...);
-    } else if constexpr (Whole && requires { typename Op::Unseeded; }) {
+      return fold_tile(op, count, tiles...);
+    } else if constexpr (Whole && requires { op.unseeded; }) {
       // Whole tiles have no empty states, so the marks for those need no shuffling.
-      using Bare = typename Op::Unseeded;
-      return {
-          {fold_striped_in_order<Bare, N>([&](int k) { return Bare::load(tiles[k]...); }), true}};
+      const auto leaf = [&](int k) { return op.unseeded.load(tiles[k]...); };
+      return {{fold_striped_in_order<N>(op.unseeded, leaf), true}};
     } else {
-      return {fold_striped_in_order<Op, N>(
-          [&](int k) { return select(k < count, Op::load(tiles[k]...), Op::identity()); })};
+      return {fold_striped_in_order<N>(
+          op, [&](int k) { return select(k < count, op.load(tiles[k]...), op.identity()); })};
     }
   }
 
   struct Progress {
-    State state = Op::identity();
+    State state;
     bool declined = false;
     int done = 0;
 
     template <bool Whole, int N, class... T>
-    void add(int count, const Tile<T, N>&... tiles) {
-      const Attempt<State> attempt = fold_tiles<Whole>(count, tiles...);
-      state = done == 0 ? attempt.state : Op::combine(state, attempt.state);
+    void add(const Op& op, int count, const Tile<T, N>&... tiles) {
+      const Attempt<State> attempt = fold_tiles<Whole>(within_tile(op), count, tiles...);
+      state = done == 0 ? attempt.state : op.combine(state, attempt.state);
       declined |= attempt.declined;
       done += N;
     }
@@ -116,7 +118,7 @@ struct Stretch {
     while (loadable && progress.done + N <= least) {
       at.advanced(step, progress.done)
           .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
-                [&](const auto&... tiles) { progress.template add<true>(N, tiles...); });
+                [&](const auto&... tiles) { progress.template add<true>(op, N, tiles...); });
     }
   }
 
@@ -129,7 +131,7 @@ struct Stretch {
         return source(address, i).template ragged<N>(count, depth);
       };
       at.advanced(step, progress.done).read(load, [&](const auto&... tiles) {
-        progress.template add<false>(count, tiles...);
+        progress.template add<false>(op, count, tiles...);
       });
     }
   }
@@ -137,8 +139,9 @@ struct Stretch {
 
 /// `size` elements from `at` on, `step` apart, for an item whose neighbours may be anywhere.
 template <Operator Op>
-typename Op::State fold_alone(const CursorOf<Op>& at, const StepOf<Op>& step, int size) {
-  return Stretch<Op, Lanes::apart>{at, {}, step, size, 0, size}.fold();
+typename Op::State fold_alone(const Op& op, const CursorOf<Op>& at, const StepOf<Op>& step,
+                              int size) {
+  return Stretch<Op, Lanes::apart>{op, at, {}, step, size, 0, size}.fold();
 }
 
 /// The step between neighbouring lanes, with what the switches tell the compiler about it.

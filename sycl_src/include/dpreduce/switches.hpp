@@ -5,7 +5,7 @@
 // values into the module. Other targets get the list in DPREDUCE_SWITCHES, or else the defaults.
 #pragma once
 
-#include <sycl/sycl.hpp>
+#include <dpreduce/sycl.hpp>
 
 #ifdef __SPIR__
 SYCL_EXTERNAL int __spirv_SpecConstant(int id, int default_value);

@@ -35,6 +35,7 @@ template <Operator Op>
 struct Arrays {
   using State = typename Op::State;
 
+  Op op;
   Call<CursorOf<Op>::count> call;
   void* const* pointers;  // The inputs, then the outputs.
   const void* table;
@@ -56,10 +57,10 @@ struct Arrays {
     void* const* outputs = pointers + CursorOf<Op>::arrays;
     if (keeps_states()) {
       static_cast<State*>(outputs[0])[offset] = state;
-    } else if constexpr (requires { Op::finish(state, call.options); }) {
-      store(outputs, offset, Op::finish(state, call.options));
+    } else if constexpr (requires { op.finish(state, call.options); }) {
+      store(outputs, offset, op.finish(state, call.options));
     } else {
-      store(outputs, offset, Op::finish(state));
+      store(outputs, offset, op.finish(state));
     }
   }
 

@@ -36,16 +36,16 @@ struct ByColumns {
     const int each = grouped_columns() ? group : 1;
     const Panel panel(shape, own.size() * each);
     const Slots<State> slots(local, panel.slots());
-    clear_slots<Op>(item, panel, slots);
+    clear_slots(arrays.op, item, panel, slots);
     runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
                   Range{0, rows}.part(piece, piece_rows), [&](const CursorOf<Op>& at, Index size) {
-                    fold_panel<Op>(panel, size, at, known_lane_step<Op>(column_step), runs.step,
-                                   slots);
+                    fold_panel(arrays.op, panel, size, at, known_lane_step<Op>(column_step),
+                               runs.step, slots);
                   });
-    merge_copies<Op>(item, panel, slots);
+    merge_copies(arrays.op, item, panel, slots);
     for_each_slot(own.size(), [&](int result) {
       const State state =
-          merge_every<Op>(0, 1, each, [&](int i) { return slots.get(result * each + i); });
+          merge_every(arrays.op, 0, 1, each, [&](int i) { return slots.get(result * each + i); });
       arrays.deliver(state, matrix * results + own.begin + result, piece,
                      place.output + result * result_step.output);
     });

@@ -20,7 +20,7 @@ struct Lookahead {
 ///
 /// The results form lines, and a sub-group takes a strip of `lanes` of them at a time. No lane
 /// idles, so no load needs a mask: at the end of a line, spare lanes repeat the work of others.
-template <Operator Op, int Count = CursorOf<Op>::count>
+template <Operator Op, int Count = CursorOf<Op>::count, ItemLoads... Known>
 struct ByItems {
   using State = typename Op::State;
 
@@ -37,7 +37,7 @@ struct ByItems {
       const auto [line, piece] = lanes_take_pieces() ? Divisor::Result{} : call.pieces.divide(row);
       const Offsets<Count> corner = batch.locate(arrays.table, line);
       for (Index strip = share.begin; strip < share.end; strip += lanes) {
-        if (item_loads() == ItemLoads::side_by_side) {
+        if (loads() == ItemLoads::side_by_side) {
           take_side_by_side(arrays, corner, line * tasks.row_size, piece, strip);
         } else {
           take_apart(arrays, piece, strip);
@@ -48,11 +48,19 @@ struct ByItems {
   }
 
  private:
+  static constexpr ItemLoads loads() {
+    if constexpr (sizeof...(Known) == 0) {
+      return item_loads();
+    } else {
+      return ItemLoads(Known...);
+    }
+  }
+
   StepOf<Op> run_step() const { return runs.template known_step<Op>(); }
 
   /// Lanes that gather may as well be on different pieces, which lets a few results fill them.
   static bool lanes_take_pieces() {
-    return is_split() && item_loads() == ItemLoads::gathered && !few_registers();
+    return is_split() && loads() == ItemLoads::gathered && !few_registers();
   }
 
   void take_side_by_side(const Arrays<Op>& arrays, Offsets<Count> place, Index line_start,
@@ -63,7 +71,9 @@ struct ByItems {
     place.add(step, first);
     const State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index) {
       look_ahead(at, first);
-      return Stretch<Op, Lanes::side_by_side>{at, step.inputs, run_step(), size, size, size}.fold();
+      return Stretch<Op, Lanes::side_by_side>{arrays.op, at,   step.inputs, run_step(),
+                                              size,      size, size}
+          .fold();
     });
     // The CPU compiler would move the loads under this mask, where they are not prefetched.
     if (all_lanes_store() || this_lane() >= int(strip - first)) {
@@ -83,9 +93,11 @@ struct ByItems {
     const State state =
         fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index done) {
           look_ahead(at, done);
-          if (item_loads() == ItemLoads::gathered) return fold_alone<Op>(at, run_step(), size);
+          if (loads() == ItemLoads::gathered) {
+            return fold_alone(arrays.op, at, run_step(), size);
+          }
           const StepOf<Op> step = known_lane_step<Op>(run_step());
-          return Stretch<Op, Lanes::transposed>{at, {}, step, size, size, size}.fold();
+          return Stretch<Op, Lanes::transposed>{arrays.op, at, {}, step, size, size, size}.fold();
         });
     if (this_lane() < at_most(tasks.row_size - strip, lanes)) {
       // This form of the number shows the compiler that the stores are contiguous.
@@ -99,8 +111,8 @@ struct ByItems {
              FoldStretch fold_stretch) const {
     const Range all{0, call.options.count};
     // Transposed runs go tile by tile, which spreads the requests for the next between the work.
-    const int most = item_loads() == ItemLoads::transposed ? tile_size : longest_stretch;
-    State state = Op::identity();
+    const int most = loads() == ItemLoads::transposed ? tile_size : longest_stretch;
+    State state = arrays.op.identity();
     bool is_first = true;
     runs.for_each(
         arrays.table, arrays.inputs().advanced(place.inputs),
@@ -108,7 +120,7 @@ struct ByItems {
           for (Index done = 0; done < size; done += most) {
             const State part =
                 fold_stretch(at.advanced(runs.step, done), at_most(size - done, most), done);
-            state = is_first ? part : Op::combine(state, part);
+            state = is_first ? part : arrays.op.combine(state, part);
             is_first = false;
           }
         });
@@ -120,6 +132,13 @@ struct ByItems {
       prefetch(own + ahead.distance.strides[i] + before * ahead.skew, ahead.size.strides[i]);
     });
   }
+};
+
+/// For a kernel that is compiled on demand, where each way of loading that is left out saves time.
+template <int Loads>
+struct Loading {
+  template <class Op, int Count>
+  using ByItems = dpreduce::ByItems<Op, Count, ItemLoads(Loads)>;
 };
 
 }  // namespace dpreduce

@@ -14,10 +14,41 @@ struct For {
   template <class Op>
   static Op instance();
 
+  /// The host shows the message of a broken promise alone, after the struct's name.
   template <class Op>
-  static constexpr bool is_indexed = std::is_same_v<typename Op::Input, Inputs<Position, T...>>;
-  template <class Op>
-  static constexpr bool fits = is_indexed<Op> || std::is_same_v<typename Op::Input, Inputs<T...>>;
+  static constexpr bool check() {
+    static_assert(requires { typename Op::Input; }, "contract: lacks `using Input = Inputs<...>`");
+    static_assert(requires { typename Op::State; }, "contract: lacks the type `State`");
+    using State = typename Op::State;
+    constexpr bool is_indexed = std::is_same_v<typename Op::Input, Inputs<Position, T...>>;
+    static_assert(is_indexed || std::is_same_v<typename Op::Input, Inputs<T...>>,
+                  "contract: has an Input that does not match the arrays");
+    static_assert(std::is_empty_v<Op>, "contract: has data, but may have only static members");
+    static_assert(std::is_trivially_copyable_v<State>,
+                  "contract: has a State that is not trivially copyable");
+    // The host would refuse it too, but only after the compiler had spent minutes on it.
+    static_assert(sizeof(State) <= 1000, "contract: has a State of {} bytes, and 1000 is the most");
+    static_assert(
+        requires { std::bool_constant<bool(Op::commutative)>(); },
+        "contract: lacks `static constexpr bool commutative`");
+    static_assert(
+        requires {
+          { Op::identity() } -> std::same_as<State>;
+        }, "contract: lacks `static State identity()`");
+    static_assert(
+        is_indexed ? requires(T... x) {
+          { Op::load(Index(), x...) } -> std::convertible_to<State>;
+        } : requires(T... x) {
+          { Op::load(x...) } -> std::convertible_to<State>;
+        }, "contract: lacks `static State load(...)`, with one parameter for each input");
+    static_assert(
+        requires(State s) {
+          { Op::combine(s, s) } -> std::same_as<State>;
+        }, "contract: lacks `static State combine(State, State)`");
+    static_assert(
+        requires(State s) { Op::finish(s); }, "contract: lacks `static auto finish(State)`");
+    return true;
+  }
 };
 
 /// NumPy's letter for the kind of T, times 256, plus its size.
@@ -25,7 +56,7 @@ template <class T>
 constexpr int dtype_code() {
   constexpr bool is_real = std::is_floating_point_v<Working<T>>;
   static_assert(is_complex<T> || is_real || std::is_integral_v<T>,
-                "finish must return a number or a std::tuple of numbers");
+                "contract: has a finish that returns neither a number nor a std::tuple of numbers");
   const char kind = is_complex<T>             ? 'c'
                     : is_real                 ? 'f'
                     : std::is_same_v<T, bool> ? 'b'
@@ -50,7 +81,7 @@ struct Results<std::tuple<Result...>> {
 template <Operator Op, int Outputs>
 void describe(int* facts) {
   using Finished = Results<decltype(Op::finish(Op::identity()))>;
-  static_assert(Finished::count <= Outputs, "finish returns too many numbers");
+  static_assert(Finished::count <= Outputs, "contract: has a finish that returns too many numbers");
   facts[0] = detail::read_switch<0, sizeof(typename Seeded<Op>::State)>();
   facts[1] = detail::read_switch<1, Op::commutative>();
   facts[2] = detail::read_switch<2, CursorOf<Op>::is_indexed>();

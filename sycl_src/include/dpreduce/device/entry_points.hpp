@@ -12,28 +12,33 @@
 
 namespace dpreduce {
 
-template <Operator Op, template <class, int> class Pattern, int Count>
-void run_reduction(const Item& item, const Pattern<Op, Count>& pattern, void* const* pointers,
-                   const void* table, void* partials, void* local) {
-  const Arrays<Op> arrays{pattern.call, pointers, table,
-                          static_cast<typename Op::State*>(partials)};
-  pattern.run(item, arrays, local);
-  if constexpr (!std::is_same_v<Pattern<Op, Count>, Merge<Op>>) {
-    if (last_group_merges()) merge_if_last(item, arrays);
+/// A kernel's arguments. Only a traced operator has data, and so takes room in them.
+template <Operator Op, template <class, int> class Pattern>
+struct Reduction : Pattern<Op, CursorOf<Op>::count> {
+  [[no_unique_address]] Op op;
+
+  void run_on(const Item& item, void* const* pointers, const void* table, void* partials,
+              void* local) const {
+    const Arrays<Op> arrays{op, this->call, pointers, table,
+                            static_cast<typename Op::State*>(partials)};
+    this->run(item, arrays, local);
+    if constexpr (!std::is_base_of_v<Merge<Op>, Reduction>) {
+      if (last_group_merges()) merge_if_last(item, arrays);
+    }
   }
-}
+};
 
 }  // namespace dpreduce
 
 /// `parameters` declares a void* for each input and output, and `names` lists them. Both are in
 /// parentheses, as is the operator.
-#define DPREDUCE_REDUCTION_KERNEL(name, Pattern, Op, parameters, names)                          \
-  using name##_arguments = dpreduce::Pattern<DPREDUCE_UNPACK Op>;                                \
-  DPREDUCE_KERNEL(                                                                               \
-      name, name##_arguments, (DPREDUCE_UNPACK parameters, const void* table, void* partials), { \
-        void* const pointers[] = {DPREDUCE_UNPACK names};                                        \
-        dpreduce::run_reduction(item, arguments, pointers, table, partials, &local[0]);          \
-      })
+#define DPREDUCE_REDUCTION_KERNEL(name, Pattern, Op, parameters, names)                \
+  using name##_arguments = dpreduce::Reduction<DPREDUCE_UNPACK Op, dpreduce::Pattern>; \
+  DPREDUCE_KERNEL(name, name##_arguments,                                              \
+                  (DPREDUCE_UNPACK parameters, const void* table, void* partials), {   \
+                    void* const pointers[] = {DPREDUCE_UNPACK names};                  \
+                    arguments.run_on(item, pointers, table, partials, &local[0]);      \
+                  })
 
 /// <operation>_<pattern>_<types>, for every pattern that reads arrays.
 #define DPREDUCE_FIRST_KERNELS(operation, types, ...)                            \

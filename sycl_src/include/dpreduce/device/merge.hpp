@@ -7,6 +7,22 @@
 
 namespace dpreduce {
 
+/// get(first) ... get(end - 1), combined as a tree of so many levels. Each node below the root has
+/// up to 16 branches, and each level takes the registers of one state.
+template <int Levels, Operator Op, class Get>
+typename Op::State merge_in_levels(const Op& op, int first, int end, Get get) {
+  if constexpr (Levels == 1) {
+    return merge_every(op, first, 1, end, get);
+  } else {
+    constexpr int span = 1 << 4 * (Levels - 1);
+    typename Op::State state = op.identity();
+    for (int i = first; i < end; i += span) {
+      state = op.combine(state, merge_in_levels<Levels - 1>(op, i, std::min(i + span, end), get));
+    }
+    return state;
+  }
+}
+
 /// The second launch: an item or a work-group takes each result.
 ///
 /// Its axes count through the partial states, which have the first input's place in them.
@@ -14,12 +30,16 @@ template <Operator Op, int Count = CursorOf<Op>::count>
 struct Merge {
   using State = typename Op::State;
 
+  /// The built-in operators keep their own rounding from drifting. Those of users need a tree.
+  static constexpr int levels = requires(Op op) { op.unseeded; } ? 3 : 1;
+
   Call<Count> call;
   Axes<Count> kept;
   Axes<Count> reduced;
   Index pieces_per_item;
 
   void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
+    const Op& op = arrays.op;
     const Index pieces = call.pieces.value, results = call.results.value;
     const bool alone = pieces_per_item == pieces;
     const Index number =
@@ -28,15 +48,15 @@ struct Merge {
     const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
 
     const Offsets<Count> place = kept.locate(arrays.table, number);
-    State state = merge_every<Op>(0, 1, own.size(), [&](int i) {
+    State state = merge_in_levels<levels>(op, 0, own.size(), [&](int i) {
       const Offsets<Count> piece = reduced.locate(arrays.table, own.begin + i);
       return arrays.partials[place.inputs.strides[0] + piece.inputs.strides[0]];
     });
     if (!alone) {
       GroupScratch<State> scratch(static_cast<State*>(local));
       state = lone_sub_group()
-                  ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner<Op>)
-                  : dpreduce::reduce_over_group(item, state, combiner<Op>, scratch);
+                  ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner(op))
+                  : dpreduce::reduce_over_group(item, state, combiner(op), scratch);
     }
     if (rank == 0 && number < results) arrays.finish(state, number, place.output);
   }
@@ -63,7 +83,7 @@ void merge_if_last(const Item& item, const Arrays<Op>& arrays) {
   if (this_lane() == 0) done.store(0);
   for (Index number = this_lane(); number < results; number += lanes) {
     const auto piece = [&](int i) { return arrays.partials[number * pieces + i]; };
-    arrays.finish(merge_every<Op>(0, 1, pieces, piece), number, number);
+    arrays.finish(merge_every(arrays.op, 0, 1, pieces, piece), number, number);
   }
 }
 

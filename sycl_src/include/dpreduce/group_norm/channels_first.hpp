@@ -18,7 +18,7 @@ struct ChannelsFirst {
     GroupScratch<State> scratch(static_cast<State*>(local));
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const State own = measure_share(problem, row, share);
-      const State whole = tasks.reduce<Moments<T>>(item, own, scratch);
+      const State whole = tasks.reduce(Moments<T>(), item, own, scratch);
       if (tasks.rank(item) == 0) problem.partials[row * tasks.pieces + piece] = whole;
     });
   }
@@ -32,11 +32,10 @@ struct ChannelsFirst {
     const Index pieces = tasks.pieces;
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const State own =
-          pieces == 1
-              ? measure_share(problem, row, share)
-              : merge_every<Moments<T>>(tasks.rank(item), tasks.team_size(item), pieces,
-                                        [&](int i) { return problem.partials[row * pieces + i]; });
-      const Normaliser normaliser(tasks.all_reduce<Moments<T>>(item, own, scratch), shape.eps);
+          pieces == 1 ? measure_share(problem, row, share)
+                      : merge_every(Moments<T>(), tasks.rank(item), tasks.team_size(item), pieces,
+                                    [&](int i) { return problem.partials[row * pieces + i]; });
+      const Normaliser normaliser(tasks.all_reduce(Moments<T>(), item, own, scratch), shape.eps);
       if (piece == 0 && tasks.rank(item) == 0) problem.store_statistics(normaliser, row);
       if (share.size() > 0) normalise_share<Activation>(problem, normaliser, row, share);
     });
@@ -47,8 +46,8 @@ struct ChannelsFirst {
   auto measure_share(const Problem<T>& problem, Index row, Range share) const {
     const auto [sample, group] = shape.groups.divide(row);
     const T* x = problem.x + sample * shape.x_sample_stride + group * tasks.row_size;
-    return fold_run<Moments<T>>(Moments<T>::identity(), {x + share.begin}, {1}, share.size(),
-                                {prefetch_distance<T>()});
+    return fold_run(Moments<T>(), Moments<T>::identity(), {x + share.begin}, {1}, share.size(),
+                    {prefetch_distance<T>()});
   }
 
   template <class Activation, class T, class Real>
@@ -84,7 +83,8 @@ struct ChannelsFirst {
     for (Index at = share.begin;; at += block_step) {
       while (true) {
         // Kept this bare, as any other store would stop the CPU from streaming out whole lines.
-        for (; at + block_step <= std::min(channel_end, share.end); at += block_step) {
+        const Index last_start = std::min(channel_end, share.end) - block_step;
+        for (; at <= last_start; at += block_step) {
           transform_block<Activation>(x + at, y + at, block_step,
                                       [&](int, Real v) { return map(v); });
         }

@@ -28,8 +28,9 @@ struct ChannelsLast {
     const Task task = locate(item);
     const auto columns = measure_columns(item, problem, task, local);
     for_each_group(task, [&](int group, auto team) {
-      const auto part = team.template merge<Moments<T>>(
-          task.group_width, [&](int i) { return columns.get(group * task.group_width + i); });
+      const auto part = team.merge(Moments<T>(), task.group_width, [&](int i) {
+        return columns.get(group * task.group_width + i);
+      });
       if (team.rank() == 0) problem.partials[(task.first_row + group) * parts() + task.part] = part;
     });
   }
@@ -50,10 +51,9 @@ struct ChannelsLast {
     for_each_group(task, [&](int group, auto team) {
       const Index row = task.first_row + group;
       const int first_column = group * task.group_width;
-      const auto moments =
-          team.template merge<Moments<T>>(split ? parts() : task.group_width, [&](int i) {
-            return split ? problem.partials[row * parts() + i] : columns.get(first_column + i);
-          });
+      const auto moments = team.merge(Moments<T>(), split ? parts() : task.group_width, [&](int i) {
+        return split ? problem.partials[row * parts() + i] : columns.get(first_column + i);
+      });
       const Normaliser normaliser(moments, shape.eps);
       if (task.part == 0 && team.rank() == 0) problem.store_statistics(normaliser, row);
       for (int i = 0; i < task.group_width; i += team.size) {
@@ -90,9 +90,9 @@ struct ChannelsLast {
     static int rank() { return Size == 1 ? 0 : this_lane(); }
 
     template <Operator Op, class Get>
-    static typename Op::State merge(int count, Get get) {
-      const auto own = merge_every<Op>(rank(), Size, count, get);
-      return Size == 1 ? own : all_reduce_over_group(this_sub_group(), own, combiner<Op>, count);
+    static typename Op::State merge(const Op& op, int count, Get get) {
+      const auto own = merge_every(op, rank(), Size, count, get);
+      return Size == 1 ? own : all_reduce_over_group(this_sub_group(), own, combiner(op), count);
     }
   };
 
@@ -135,9 +135,9 @@ struct ChannelsLast {
                                                     const Task& task, void* local) const {
     const Slots<typename Problem<T>::State> slots(local, task.panel.slots());
     const T* corner = problem.x + task.sample * shape.x_sample_stride + task.offset;
-    clear_slots<Moments<T>>(item, task.panel, slots);
-    fold_panel<Moments<T>>(task.panel, task.rows, {corner}, {1}, {channels()}, slots);
-    merge_copies<Moments<T>>(item, task.panel, slots);
+    clear_slots(Moments<T>(), item, task.panel, slots);
+    fold_panel(Moments<T>(), task.panel, task.rows, {corner}, {1}, {channels()}, slots);
+    merge_copies(Moments<T>(), item, task.panel, slots);
     return slots;
   }
 

@@ -31,7 +31,7 @@ struct Componentwise {
   static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {
     Tile<Real, N> re, im;
     unrolled<N>([&](int k) { re[k] = tile[k].re, im[k] = tile[k].im; });
-    const auto first = fold_tile<Op>(count, re), second = fold_tile<Op>(count, im);
+    const auto first = fold_tile(Op(), count, re), second = fold_tile(Op(), count, im);
     return {{first.state, second.state}, bool(first.declined | second.declined)};
   }
 };

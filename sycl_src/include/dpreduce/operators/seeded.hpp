@@ -5,35 +5,44 @@
 
 namespace dpreduce {
 
+template <class Value>
+struct Marked {
+  Value value;
+  Word<Value> filled;  // Leaves no padding, which would be kept in private memory.
+};
+
 /// The kernels pad with the identity wherever lanes run short, as often as the plan has it. Here
 /// the padding is a state marked as empty, and `Op`'s identity is combined exactly once, in front.
 template <Operator Op>
 struct Seeded {
-  using Unseeded = Op;
   using Input = typename Op::Input;
-  struct State {
-    typename Op::State value;
-    Word<typename Op::State> filled;  // Leaves no padding, which would be kept in private memory.
-  };
+  using State = Marked<typename Op::State>;
   static constexpr bool commutative = Op::commutative;
 
-  static State identity() { return {Op::identity(), false}; }
-  static State load(auto... elements) { return {Op::load(elements...), true}; }
+  [[no_unique_address]] Op unseeded;
 
-  static State combine(const State& a, const State& b) {
-    const auto with_b = select(a.filled, Op::combine(a.value, b.value), b.value);
+  State identity() const { return {unseeded.identity(), false}; }
+  State load(auto... elements) const { return {unseeded.load(elements...), true}; }
+
+  State combine(const State& a, const State& b) const {
+    const auto with_b = select(a.filled, unseeded.combine(a.value, b.value), b.value);
     return {select(b.filled, with_b, a.value), Word<typename Op::State>(a.filled | b.filled)};
   }
 
+  auto within_tile() const {
+    const auto cheaper = dpreduce::within_tile(unseeded);
+    return Seeded<std::remove_const_t<decltype(cheaper)>>{cheaper};
+  }
+
   template <class... Tiles>
-    requires requires(Tiles... tiles) { Op::fold(0, tiles...); }
-  static Attempt<State> fold(int count, const Tiles&... tiles) {
-    const auto attempt = Op::fold(count, tiles...);
+    requires requires(Op op, Tiles... tiles) { op.fold(0, tiles...); }
+  Attempt<State> fold(int count, const Tiles&... tiles) const {
+    const auto attempt = unseeded.fold(count, tiles...);
     return {{attempt.state, count > 0}, attempt.declined};
   }
 
-  static auto finish(const State& state) {
-    return Op::finish(combine({Op::identity(), true}, state).value);
+  auto finish(const State& state) const {
+    return unseeded.finish(combine({unseeded.identity(), true}, state).value);
   }
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <dpreduce/sycl.hpp>
 #include <dpreduce/words.hpp>
-#include <sycl/sycl.hpp>
 
 namespace dpreduce {
 

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <dpreduce/sub_group/reduce.hpp>
-#include <sycl/sycl.hpp>
+#include <dpreduce/sycl.hpp>
 
 namespace dpreduce {
 
