@@ -101,7 +101,7 @@ def plan_panels(
     pieces = count_pieces(panels * bands * across, share, device, most_pieces)
     if drifts:
         link = min(ceil_div(run_lines, bands), device.tuning.block_lines)
-        pieces = max(pieces, pieces_against_drift(ceil_div(lines, bands), link))
+        pieces = max(pieces, pieces_against_drift(ceil_div(lines, bands), link, state_bytes))
     pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
     bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
 

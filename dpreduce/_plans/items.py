@@ -36,7 +36,7 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
         pieces = min(pieces * LANES // width, ceil_div(walk.count, tuning.most_alone), most_pieces)
     if walk.kernels.drifts:
         link = TILE_SIZE if loads is ItemLoads.TRANSPOSED else walk.run.size
-        pieces = max(pieces, pieces_against_drift(walk.count, link))
+        pieces = max(pieces, pieces_against_drift(walk.count, link, walk.kernels.state_bytes))
     pieces, piece_size = cut(walk.count or 1, max(pieces, 1), known_run or 1)
     lines, width = (lines, width * pieces) if lanes_take_pieces else (lines * pieces, width)
 

@@ -185,7 +185,8 @@ class _Planner:
 
     def _by_rows(self) -> tuple[Launch, int]:
         walk = self.walk
-        grid = plan_rows(walk.results, walk.count, self.device, walk.run.size * self.kernels.drifts)
+        drift = (walk.run.size * self.kernels.drifts, self.kernels.state_bytes)
+        grid = plan_rows(walk.results, walk.count, self.device, *drift)
         pieces = grid.tasks.pieces
         arguments = (
             self._call(pieces),

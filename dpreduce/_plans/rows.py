@@ -30,7 +30,9 @@ class RowGrid(NamedTuple):
         return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments)
 
 
-def plan_rows(rows: int, row_size: int, device: Device, drifting_run: int = 0) -> RowGrid:
+def plan_rows(
+    rows: int, row_size: int, device: Device, drifting_run: int = 0, state_bytes: int = 0
+) -> RowGrid:
     """A sub-group for each short row, a work-group for each long one, several for each of a few.
 
     For an operator that drifts, `drifting_run` is the size of the runs that make up a row.
@@ -39,8 +41,9 @@ def plan_rows(rows: int, row_size: int, device: Device, drifting_run: int = 0) -
     members = max(1, min(device.sub_groups, row_size // tuning.least_share))
     pieces = count_pieces(rows * members, ceil_div(row_size, members), device)
     if drifting_run:
-        per_item, link = ceil_div(row_size, members * LANES), ceil_div(drifting_run, LANES)
-        pieces = max(pieces, pieces_against_drift(per_item, link))
+        link = ceil_div(drifting_run, LANES)
+        per_item = ceil_div(row_size * link, members * drifting_run)
+        pieces = max(pieces, pieces_against_drift(per_item, link, state_bytes))
     _, piece_size = cut(row_size, pieces, _RUN_STEP)
     _, share_size = cut(piece_size, members, _RUN_STEP)
     return deal_out(rows, row_size, piece_size, share_size, piece_size, device)

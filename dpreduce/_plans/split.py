@@ -9,13 +9,13 @@ _LONGEST_STRETCH = 32 * TILE_SIZE  # As in stretch.hpp.
 LONGEST_CHAIN = 32
 
 
-def pieces_against_drift(elements: int, link: int) -> int:
+def pieces_against_drift(elements: int, link: int, state_bytes: int) -> int:
     """Into how many pieces to cut an item's `elements`, of which it folds `link` at a time.
 
-    It then chains few links, and the merge is a tree. No piece is shorter than one stretch, which
-    bounds the scratch memory.
+    It then chains few links, and the merge is a tree. But a piece has at least 16 elements for each
+    byte of its state, which bounds the scratch memory.
     """
-    most = max(LONGEST_CHAIN * min(link, _LONGEST_STRETCH), _LONGEST_STRETCH)
+    most = max(LONGEST_CHAIN * min(link, _LONGEST_STRETCH), 16 * state_bytes)
     return max(ceil_div(elements, most), 1)
 
 

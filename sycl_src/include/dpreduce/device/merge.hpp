@@ -8,16 +8,17 @@
 namespace dpreduce {
 
 /// get(first) ... get(end - 1), combined as a tree of so many levels. Each node below the root has
-/// up to 16 branches, and each level takes the registers of one state.
+/// up to 2^bits branches, and each level takes the registers of one state.
 template <int Levels, Operator Op, class Get>
-typename Op::State merge_in_levels(const Op& op, int first, int end, Get get) {
+typename Op::State merge_in_levels(const Op& op, int bits, int first, int end, Get get) {
   if constexpr (Levels == 1) {
     return merge_every(op, first, 1, end, get);
   } else {
-    constexpr int span = 1 << 4 * (Levels - 1);
+    const int span = 1 << bits * (Levels - 1);
     typename Op::State state = op.identity();
     for (int i = first; i < end; i += span) {
-      state = op.combine(state, merge_in_levels<Levels - 1>(op, i, std::min(i + span, end), get));
+      state =
+          op.combine(state, merge_in_levels<Levels - 1>(op, bits, i, std::min(i + span, end), get));
     }
     return state;
   }
@@ -48,7 +49,9 @@ struct Merge {
     const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
 
     const Offsets<Count> place = kept.locate(arrays.table, number);
-    State state = merge_in_levels<levels>(op, 0, own.size(), [&](int i) {
+    int bits = 2;
+    while (levels > 1 && Index(1) << levels * bits < pieces_per_item) ++bits;
+    State state = merge_in_levels<levels>(op, bits, 0, own.size(), [&](int i) {
       const Offsets<Count> piece = reduced.locate(arrays.table, own.begin + i);
       return arrays.partials[place.inputs.strides[0] + piece.inputs.strides[0]];
     });
