@@ -136,6 +136,19 @@ def test_headers_of_the_users_own(x, tmp_path):
     assert int(pickle.loads(pickle.dumps(operator))(x, 2)) == 120
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "#define FACTOR std::gcd(4, 6)",
+        "#define FACTOR sizeof(sycl::ext::oneapi::bfloat16)",
+        "#include <cmath>\n#include <sycl/sycl.hpp>\n#define FACTOR int(std::fabs(-2.0f))",
+    ],
+)
+def test_all_of_sycl_is_within_reach(x, preamble):
+    assert int(dr.Reduction.from_cpp(dot(preamble), "Dot")(x, x)) == 28
+
+
 def test_bad_definitions(tmp_path):
     with pytest.raises(ValueError, match="identifier"):
         dr.Reduction.from_cpp("", "A>(); int b")

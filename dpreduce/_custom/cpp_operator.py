@@ -20,7 +20,7 @@ from .unit import Unit
 _MOST_RESULTS = 8
 _FACTS = Entry("dpreduce_facts")
 _OWN_HEADER = re.compile(r"#\s*include(?!\s*<(dpreduce/|sycl/|\w+>))")
-_BEYOND_THE_CORE_OF_SYCL = re.compile(r"\b(ext|complex)\b")
+_SYCL_EXTENSION = re.compile(r"\bext\b")  # Reading them all takes the compiler a second.
 
 _PREAMBLE = """\
 #include <dpreduce/device/custom.hpp>
@@ -63,7 +63,7 @@ def _unit(
     types = ", ".join(map(cpp_type, inputs))
     preamble = _PREAMBLE.format(source=source, struct=struct, element_types=types)
     options = [f"-I{path}" for path in include_dirs]
-    if on_demand and not _BEYOND_THE_CORE_OF_SYCL.search(source):
+    if on_demand and not _SYCL_EXTENSION.search(source):
         options.append("-DDPREDUCE_PARTS_OF_SYCL")
     return Unit(source, preamble, definitions, options), kernels
 

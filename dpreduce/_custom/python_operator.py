@@ -86,7 +86,8 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
             if package in ("dpnp", "dpctl"):
                 raise TracingError(
                     f"the functions of {package} take arrays, and an operator's values are single "
-                    "numbers: use NumPy's function of the same name, such as np.where"
+                    "numbers: use NumPy's function of the same name, such as np.where, and pass "
+                    "any array as another input"
                 ) from error
         raise
 

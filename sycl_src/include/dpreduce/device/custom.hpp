@@ -4,6 +4,10 @@
 #include <dpreduce/device/entry_points.hpp>
 #include <dpreduce/operators/seeded.hpp>
 
+// All of SYCL brings these along, and so users may count on them.
+#include <numeric>
+#include <span>
+
 namespace dpreduce::custom {
 
 /// A user's operator is a struct, or a template of one that takes the arrays' element types.
