@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import dpctl
+import dpnp
 import numpy as np
 
 from .. import _device
@@ -118,14 +119,13 @@ class Reduction:
         arrays: list[Any] = []
         described: list[Any] = []  # Flat, as the cache is fastest with that.
         for given in inputs:
-            if isinstance(given, _NUMBERS):
+            if type(given) is not dpnp.ndarray and isinstance(given, _NUMBERS):
                 described += (None, repr(given), given)  # The text tells 0.0 from -0.0.
                 continue
-            name = f"array {len(described) // 3}"
             if arrays:
-                usm = as_usm_beside(given, name, queue)
+                usm = as_usm_beside(given, f"array {len(described) // 3}", queue)
             else:
-                usm = as_usm(given, name)
+                usm = as_usm(given, "the first array")
                 first, queue = given, usm.sycl_queue
             arrays.append(usm)
             described += (usm.shape, usm.strides, usm.dtype)

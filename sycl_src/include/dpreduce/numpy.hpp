@@ -84,14 +84,24 @@ bool within(T x, T low, T high) {
   return (Working<T>(low) <= Working<T>(x)) & (Working<T>(x) <= Working<T>(high));
 }
 
+/// Keeping this test apart from the choice of `value` leaves that a single minimum or maximum.
+template <class T>
+T unless_either_is_nan(T a, T b, T value) {
+  if constexpr (std::floating_point<T>) {
+    return select(__builtin_isunordered(a, b), std::numeric_limits<T>::quiet_NaN(), value);
+  } else {
+    return value;
+  }
+}
+
 template <class T>
 T minimum(T a, T b) {
-  return select((a < b) | (a != a), a, b);
+  return unless_either_is_nan(a, b, select(a < b, a, b));
 }
 
 template <class T>
 T maximum(T a, T b) {
-  return select((b < a) | (a != a), a, b);
+  return unless_either_is_nan(a, b, select(b < a, a, b));
 }
 
 template <class T>
