@@ -9,11 +9,11 @@ execute_process(
   COMMAND "${Python_EXECUTABLE}" -c
           "import importlib.util as u; print(u.find_spec('dpctl').submodule_search_locations[0])"
   OUTPUT_VARIABLE dpctl_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-pybind11_add_module(_launcher NO_EXTRAS sycl_src/extension/launcher.cpp)
-target_compile_features(_launcher PRIVATE cxx_std_17)
-target_compile_options(_launcher PRIVATE -Wall -Wextra)
-target_include_directories(_launcher SYSTEM PRIVATE "${dpctl_folder}/include")
-target_link_libraries(_launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.so")
+pybind11_add_module(launcher NO_EXTRAS sycl_src/extension/launcher.cpp)
+target_compile_features(launcher PRIVATE cxx_std_17)
+target_compile_options(launcher PRIVATE -Wall -Wextra)
+target_include_directories(launcher SYSTEM PRIVATE "${dpctl_folder}/include")
+target_link_libraries(launcher PRIVATE "${dpctl_folder}/libDPCTLSyclInterface.so")
 
 # The OpenCL layer. The headers come with dpctl's SYCL runtime, and link to nothing.
 find_path(opencl_headers CL/cl_layer.h HINTS "${dpctl_folder}/../../../../include" REQUIRED)
@@ -22,7 +22,7 @@ target_compile_features(dpreduce_in_order PRIVATE cxx_std_20)
 target_compile_options(dpreduce_in_order PRIVATE -Wall)
 target_include_directories(dpreduce_in_order SYSTEM PRIVATE "${opencl_headers}")
 
-install(TARGETS _launcher dpreduce_in_order DESTINATION dpreduce)
+install(TARGETS launcher dpreduce_in_order DESTINATION dpreduce/_runtime)
 
 # The kernels: one compiler run for each source file and variant, so that they run in parallel.
 function(add_kernels source)
@@ -30,10 +30,10 @@ function(add_kernels source)
     set(folder "${CMAKE_BINARY_DIR}/kernels/${source}_${variant}")
     add_custom_command(
       OUTPUT "${folder}.stamp"
-      COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/build_kernels.py"
-              ${source}.cpp ${variant} "${folder}"
+      COMMAND "${Python_EXECUTABLE}" -m tools.build_kernels ${source}.cpp ${variant} "${folder}"
       COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
-      DEPENDS tools/build_kernels.py dpreduce/_compiler.py dpreduce/_compile.cpp
+      DEPENDS tools/build_kernels.py dpreduce/_compile/compiler.py dpreduce/_compile/compile.cpp
+      WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
       DEPFILE "${folder}.d"
       COMMENT "Compiling the kernels of ${source}: ${variant}"
       VERBATIM)

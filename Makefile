@@ -29,21 +29,21 @@ test: build $(PREVIOUS)/.done $(TOOLCHAIN)
 # so each file gets a process of its own, and the random cases get three.
 SOAK_current := $(PYTEST_current) -m soak
 SOAK_previous := $(PYTEST_previous) -m 'soak or not both_generations'
-SOAK_FILES := $(filter-out %/test_soak.py %/test_random_cases.py,$(wildcard tests/test_*.py))
+SOAK_FILES := $(filter-out %/test_random_cases.py,$(wildcard tests/host/test_* tests/device/test_*))
 
 soak: build $(PREVIOUS)/.done $(TOOLCHAIN)
-	$(SOAK_current) tests/test_soak.py tests/cpp $(ARGS)
-	$(SOAK_previous) tests/test_soak.py $(ARGS)
+	$(SOAK_current) tests/soak tests/cpp $(ARGS)
+	$(SOAK_previous) tests/soak $(ARGS)
 	$(MAKE) --no-print-directory -j2 --output-sync=target soak-current soak-previous
 
 # Status 5 means that a file has no such tests.
 soak-%:
 	for file in $(SOAK_FILES); do $(SOAK_$*) $$file $(ARGS) || [ $$? = 5 ] || exit 1; done
 	for dtypes in 'not int' 'int and not uint' uint; do \
-	  $(SOAK_$*) tests/test_random_cases.py -k "$$dtypes" $(ARGS) || exit 1; \
+	  $(SOAK_$*) tests/device/test_random_cases.py -k "$$dtypes" $(ARGS) || exit 1; \
 	done
 
-CXX_FILES = $(shell find sycl_src dpreduce/*.cpp tests benchmarks examples -name '*.[ch]pp')
+CXX_FILES = $(shell find sycl_src dpreduce/_compile tests benchmarks examples -name '*.[ch]pp')
 
 lint: $(CURRENT)/.with-lint
 	$(BIN)/ruff check
@@ -111,4 +111,4 @@ $(CURRENT)/.with-%: $(CURRENT)/.done
 	touch $@
 
 clean:
-	rm -rf build dist dpreduce/*.so dpreduce/cmake dpreduce/include dpreduce/kernels
+	rm -rf build dist dpreduce/_runtime/*.so dpreduce/cmake dpreduce/include dpreduce/kernels

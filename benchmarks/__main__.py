@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dpctl
 
-from dpreduce._commands.devices import default_device
+from dpreduce._diagnose.devices import default_device
 
 from . import backlog, custom, group_norm, group_reduce, hard_data, reductions, scaling, sweep
 from .settings import Settings

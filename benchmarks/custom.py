@@ -18,9 +18,17 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce._measure import limits
-from dpreduce._measure.reductions import assert_close
-from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
+from dpreduce._diagnose.measure import limits
+from dpreduce._diagnose.measure.reductions import assert_close
+from dpreduce._diagnose.measure.timing import (
+    Rounds,
+    Sampler,
+    fastest,
+    ratio,
+    sample,
+    take_turns,
+    waited,
+)
 
 from . import report
 from .report import Target

@@ -15,12 +15,12 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce import _memory
-from dpreduce._backlog import keeper
-from dpreduce._measure import limits
-from dpreduce._measure.group_norm import Case, OnDevice, error
-from dpreduce._measure.models import MODEL_SHAPES
-from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, take_turns, waited
+from dpreduce._diagnose.measure import limits
+from dpreduce._diagnose.measure.group_norm import Case, OnDevice, error
+from dpreduce._diagnose.measure.models import MODEL_SHAPES
+from dpreduce._diagnose.measure.timing import Rounds, Sampler, fastest, ratio, take_turns, waited
+from dpreduce._runtime import memory
+from dpreduce._runtime.backlog import keeper
 
 from . import report, torch_peer, torch_process
 from .report import Target
@@ -50,7 +50,7 @@ def measure(
 
     def on_new_pages() -> object:
         keeper.catch_up(queue)
-        _memory.pool.free_beyond(0)
+        memory.pool.free_beyond(0)
         return ours()
 
     def in_torch(process: Executor, *work: Any) -> Sampler:

@@ -11,11 +11,12 @@ import numpy as np
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce._arrays import Array
-from dpreduce._measure.reductions import Cell
-from dpreduce._measure.timing import ratio, take_turns, waited
-from dpreduce._reference.group_norm import group_norm_error
-from dpreduce._reference.reductions import Host, WrongResultError, check
+from dpreduce._api.arrays import Array
+from dpreduce._diagnose.compare import check_reduction
+from dpreduce._diagnose.measure.reductions import Cell
+from dpreduce._diagnose.measure.timing import ratio, take_turns, waited
+from dpreduce._diagnose.reference.group_norm import group_norm_error
+from dpreduce._diagnose.reference.reductions import Host, WrongResultError
 
 from . import report
 from .report import Target
@@ -57,7 +58,7 @@ def _call(operation: str, pattern: str, flat: Array) -> Callable[[], object]:
     if operation in STATISTICS:
         x, axis = Cell(flat.size, "float32", pattern, operation).view(flat)
         if flat.size == IN_CACHE:
-            check(operation, x, axis)
+            check_reduction(operation, x, axis)
         return functools.partial(getattr(dr, operation), x, axis)
     sample, groups, axis = GROUP_NORMS[operation]
     x = flat.reshape(-1, *sample)

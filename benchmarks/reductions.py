@@ -12,9 +12,9 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce._measure import limits
-from dpreduce._measure.reductions import Cell, data, device_samplers, with_numpy
-from dpreduce._measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
+from dpreduce._diagnose.measure import limits
+from dpreduce._diagnose.measure.reductions import Cell, data, device_samplers, with_numpy
+from dpreduce._diagnose.measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
 
 from . import report
 from .report import Target

@@ -11,8 +11,8 @@ import dpctl
 import dpnp
 
 import dpreduce as dr
-from dpreduce._measure.reductions import data
-from dpreduce._measure.timing import ratio, take_turns, waited
+from dpreduce._diagnose.measure.reductions import data
+from dpreduce._diagnose.measure.timing import ratio, take_turns, waited
 
 from . import report
 from .report import Target

@@ -13,10 +13,18 @@ import torch
 from tqdm import tqdm
 
 import dpreduce as dr
-from dpreduce._measure import limits
-from dpreduce._measure.reductions import assert_close
-from dpreduce._measure.timing import Rounds, Sampler, fastest, ratio, sample, take_turns, waited
-from dpreduce._reference.reductions import Host, dtypes_of
+from dpreduce._diagnose.measure import limits
+from dpreduce._diagnose.measure.reductions import assert_close
+from dpreduce._diagnose.measure.timing import (
+    Rounds,
+    Sampler,
+    fastest,
+    ratio,
+    sample,
+    take_turns,
+    waited,
+)
+from dpreduce._diagnose.reference.reductions import Host, dtypes_for
 
 from . import report
 from .report import Target
@@ -73,7 +81,7 @@ def margin(row: report.Row) -> float:
 
 
 def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
-    drawn = draw_workloads(settings.seed, COUNT, dtypes_of(queue.sycl_device))
+    drawn = draw_workloads(settings.seed, COUNT, dtypes_for(queue.sycl_device.has_aspect_fp64))
     rows, raw = [], {}
     with warnings.catch_warnings(action="ignore"):
         for workload in tqdm([w for w in drawn if settings.wants(str(w))], "sweep"):

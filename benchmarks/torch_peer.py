@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from dpreduce._measure.group_norm import Case, data, error
-from dpreduce._measure.reductions import Spelling
-from dpreduce._measure.timing import sample
+from dpreduce._diagnose.measure.group_norm import Case, data, error
+from dpreduce._diagnose.measure.reductions import Spelling
+from dpreduce._diagnose.measure.timing import sample
 
 
 def with_torch(operation: str) -> Spelling:

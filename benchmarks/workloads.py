@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 import dpreduce as dr
-from dpreduce._arrays import Shape
-from dpreduce._measure.group_norm import Case, composed
-from dpreduce._measure.models import Model
-from dpreduce._measure.reductions import with_dpnp, with_numpy
-from dpreduce._reference.reductions import DTYPES, FUNCTIONS, REALS, Host, takes
+from dpreduce._api.arrays import Shape
+from dpreduce._diagnose.measure.group_norm import Case, composed
+from dpreduce._diagnose.measure.models import Model
+from dpreduce._diagnose.measure.reductions import with_dpnp, with_numpy
+from dpreduce._diagnose.reference.reductions import DTYPES, FUNCTIONS, REALS, Host, takes
 
 from .torch_peer import with_torch
 

@@ -1,14 +1,10 @@
 """SYCL reductions and GroupNorm for Intel GPUs, on dpctl and dpnp arrays."""
 
-from ._compiler import CompileError
-from ._cpu_driver import prepare_cpu_driver
-from ._custom.reduction import Reduction
-from ._custom.tracing import TracingError
-from ._custom.unit import INCLUDE
-from ._explain import Explanation, explain
-from ._group_norm import group_norm
-from ._moments import Moments, moments
-from ._reductions import (
+from ._api.custom import Reduction
+from ._api.explain import Explanation, explain
+from ._api.group_norm import group_norm
+from ._api.moments import Moments, moments
+from ._api.reductions import (
     all,
     any,
     argmax,
@@ -25,6 +21,10 @@ from ._reductions import (
     sum,
     var,
 )
+from ._compile.compiler import CompileError
+from ._compile.tracing import TracingError
+from ._compile.unit import INCLUDE
+from ._runtime.cpu_driver import prepare_cpu_driver
 
 __version__ = "0.4.0"
 __all__ = [

@@ -4,8 +4,8 @@ import argparse
 import math
 import sys
 
-from ._commands import bench, check, demo
-from ._commands.devices import open_queue, print_setting
+from ._diagnose import bench, check, demo
+from ._diagnose.devices import open_queue, print_setting
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ import mmap
 import numpy as np
 from dpctl.memory import MemoryUSMShared
 
-from dpreduce._compat import tensor
+from dpreduce._runtime.compat import tensor
 
 _libc = ctypes.CDLL(None)
 _MARGIN = 300

@@ -7,8 +7,8 @@ import dpctl
 import pytest
 from hypothesis import HealthCheck, settings
 
-from dpreduce import _compiler, _memory
-from dpreduce._custom import unit
+from dpreduce._compile import compiler, unit
+from dpreduce._runtime import memory
 from tools.covering import covering
 from tools.gpus import GPUS
 
@@ -61,17 +61,17 @@ def own_cache(pytestconfig):
 @pytest.fixture(scope="session", autouse=True)
 def poisoned_pool():
     """A block that is handed out again would otherwise hold an earlier test's right answer."""
-    take = _memory.pool.take
+    take = memory.pool.take
 
     def take_and_poison(size, usm_type, queue):
-        memory = take(size, usm_type, queue)
+        block = take(size, usm_type, queue)
         if queue.sycl_device.is_cpu:  # Its driver must not be given a wait.
-            ctypes.memset(memory._pointer, POISON, size)
+            ctypes.memset(block._pointer, POISON, size)
         else:
-            memory.memset(POISON)
-        return memory
+            block.memset(POISON)
+        return block
 
-    with mock.patch.object(_memory.pool, "take", take_and_poison):
+    with mock.patch.object(memory.pool, "take", take_and_poison):
         yield
 
 
@@ -91,7 +91,7 @@ def compiles():
     """Spies on the compiler, for which nothing is found on disk."""
     with (
         mock.patch.object(unit, "_read_module", return_value=None),
-        mock.patch.object(_compiler, "compile_kernels", wraps=_compiler.compile_kernels) as spy,
+        mock.patch.object(compiler, "compile_kernels", wraps=compiler.compile_kernels) as spy,
     ):
         yield spy
 

@@ -3,9 +3,10 @@
 from contextlib import contextmanager
 from unittest import mock
 
-from dpreduce import _call_cache, _device
-from dpreduce._device import Device
-from dpreduce._tuning import CPU_TUNING, GPU_TUNING
+from dpreduce._api import call_cache
+from dpreduce._plan.device import Device
+from dpreduce._plan.tuning import CPU_TUNING, GPU_TUNING
+from dpreduce._runtime import devices
 from tools.gpus import GPUS
 
 # Low thresholds, so that small arrays get the plans that large ones get on real devices.
@@ -32,7 +33,7 @@ MINIATURES = {
 
 EVERY_DEVICE = {"own": None, **GPUS, **MINIATURES}
 
-_describe = _device.describe
+_describe = devices.describe
 
 
 @contextmanager
@@ -49,9 +50,9 @@ def planning_for(device):
             has_float64=device.has_float64 and real.has_float64,
         )
 
-    _call_cache.forget_calls()
+    call_cache.forget_calls()
     try:
-        with mock.patch.object(_device, "describe", describe):
+        with mock.patch.object(devices, "describe", describe):
             yield
     finally:
-        _call_cache.forget_calls()
+        call_cache.forget_calls()

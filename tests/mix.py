@@ -3,7 +3,7 @@
 import numpy as np
 
 import dpreduce as dr
-from dpreduce._reference.group_norm import group_norm_error
+from dpreduce._diagnose.reference.group_norm import group_norm_error
 
 from .arrays import get, put
 

@@ -3,17 +3,13 @@
 import argparse
 import shutil
 import sys
-import types
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from .bare_package import ROOT
 
-# Reach the package's compiler module without its __init__, which needs what is being built.
-sys.modules["dpreduce"] = types.ModuleType("dpreduce")
-sys.modules["dpreduce"].__path__ = [str(ROOT / "dpreduce")]
-
-from dpreduce._compiler import CompileError, compile_kernels
-from dpreduce._cpu_driver import list_cpu_driver
+# isort: split
+from dpreduce._compile.compiler import CompileError, compile_kernels
+from dpreduce._runtime.cpu_driver import list_cpu_driver
 
 
 def main() -> None:

@@ -14,11 +14,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from dpreduce._compiler import ENTRY_PREFIX, FLAGS, OPTIMISER_FLAGS
-from dpreduce._device import LANES
-from dpreduce._loader import MODULES
-from dpreduce._plans.plan import Access, ItemLoads, switches
-from dpreduce._tuning import GPU_TUNING
+from dpreduce._compile.compiler import ENTRY_PREFIX, FLAGS, OPTIMISER_FLAGS
+from dpreduce._plan.device import LANES
+from dpreduce._plan.plan import Access, ItemLoads, switches
+from dpreduce._plan.tuning import GPU_TUNING
+from dpreduce._runtime.loader import MODULES
 
 from .toolchain import find_icpx
 

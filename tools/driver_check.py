@@ -17,14 +17,14 @@ import dpctl
 import dpnp
 
 import dpreduce as dr
-from dpreduce import _launcher, _loader
-from dpreduce._backlog import MOST_CALLS
-from dpreduce._commands.devices import open_queue, print_setting
-from dpreduce._compiler import ENTRY_PREFIX
-from dpreduce._device import LANES
-from dpreduce._plans.plan import Launch
-from dpreduce._reference.reductions import FUNCTIONS, REALS, dtypes_of, takes
-from dpreduce._waiting import drain
+from dpreduce._compile.compiler import ENTRY_PREFIX
+from dpreduce._diagnose.devices import open_queue, print_setting
+from dpreduce._diagnose.reference.reductions import FUNCTIONS, REALS, dtypes_for, takes
+from dpreduce._plan.device import LANES
+from dpreduce._plan.plan import Launch
+from dpreduce._runtime import launcher, loader
+from dpreduce._runtime.backlog import MOST_CALLS
+from dpreduce._runtime.waiting import drain
 
 from . import sample_operators
 from .workloads import GROUP_NORMS, View
@@ -50,7 +50,7 @@ def _calls(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
     def empty(shape: Any, dtype: Any) -> Any:
         return dpnp.empty(shape, dtype=dtype, sycl_queue=queue)
 
-    usable = dtypes_of(queue.sycl_device)
+    usable = dtypes_for(queue.sycl_device.has_aspect_fp64)
     dtypes = itertools.cycle(usable)
     for name, view in itertools.product(FUNCTIONS, _VIEWS):
         dtype = next(dtype for dtype in dtypes if takes(name, dtype))
@@ -83,9 +83,9 @@ def _submit_probe(
     """A launch that touches nothing but the probe's answer, should a fault get through."""
     name = "plain_copy"
     launch = Launch(name, 1, items, local, (0, 0))
-    kernel = _loader.load_kernel(queue, launch, _loader.built_in_module(name), ())
+    kernel = loader.load_kernel(queue, launch, loader.built_in_module(name), ())
     answers = dpctl.memory.MemoryUSMHost(4 * LANES, queue=queue)
-    (bound,) = _loader.bind(kernel, launch)
+    (bound,) = loader.bind(kernel, launch)
     bound.submit(queue, (0, 0, answers._pointer, *[0] * extra), [])
     drain(queue)
 
@@ -93,15 +93,15 @@ def _submit_probe(
 def _faults(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
     def build(module: bytes, name: str) -> Call:
         entry = ENTRY_PREFIX + name
-        return lambda: _launcher.Kernel(queue, module, entry, _loader.LEVEL_ZERO_OPTIONS)
+        return lambda: launcher.Kernel(queue, module, entry, loader.LEVEL_ZERO_OPTIONS)
 
     device = queue.sycl_device
     yield "an oversized work-group", lambda: _submit_probe(queue, 2 * device.max_work_group_size)
     yield "too much local memory", lambda: _submit_probe(queue, local=2 * device.local_mem_size)
     yield "an extra argument", lambda: _submit_probe(queue, extra=1)
-    yield "a missing kernel", build(_loader.built_in_module("plain_copy"), "plain_read")
+    yield "a missing kernel", build(loader.built_in_module("plain_copy"), "plain_read")
     if not device.has_aspect_fp64:
-        yield "a double", build(_loader.built_in_module("sum_rows_float64"), "sum_rows_float64")
+        yield "a double", build(loader.built_in_module("sum_rows_float64"), "sum_rows_float64")
 
 
 def _is_refused(call: Call) -> bool:
@@ -123,7 +123,7 @@ def check(queue: dpctl.SyclQueue) -> list[str]:
         except RuntimeError as error:
             problems.append(f"{title}: {error}")
     print(f"{len(submitted)} kernels of {len(families(submitted))} families were submitted")
-    shipped = families(path.stem for path in _loader.MODULES.glob("*.spv"))
+    shipped = families(path.stem for path in loader.MODULES.glob("*.spv"))
     problems += [f"{name} was never submitted" for name in shipped - families(submitted)]
 
     _submit_probe(queue)  # Each planted launch differs from this one in its fault alone.
@@ -144,13 +144,13 @@ def main() -> None:
         importlib.import_module(arguments.preload)
     print_setting()
     queue = open_queue(arguments.device)
-    ask = _loader.ask_probe
+    ask = loader.ask_probe
 
     def ask_and_assume(*question: Any) -> list[int]:
         ask(*question)
         return [lane ^ 1 for lane in range(LANES)]
 
-    with mock.patch.object(_loader, "ask_probe", ask_and_assume):
+    with mock.patch.object(loader, "ask_probe", ask_and_assume):
         problems = check(queue)
     print(*problems, f"{len(problems)} problems", sep="\n")
     sys.exit(bool(problems))

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from dpreduce._device import LANES
-from dpreduce._loader import LEVEL_ZERO_OPTIONS, MODULES, OPENCL_GPU_OPTIONS
-from dpreduce._plans.plan import Access
+from dpreduce._plan.device import LANES
+from dpreduce._plan.plan import Access
+from dpreduce._runtime.loader import LEVEL_ZERO_OPTIONS, MODULES, OPENCL_GPU_OPTIONS
 
 from . import gpu_variants, ocloc, sample_operators
 from .gpus import PRODUCTS

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from tabulate import tabulate
 
-from dpreduce._builtins import BUILTINS, Request
-from dpreduce._device import LANES, Device
-from dpreduce._loader import built_in_module
-from dpreduce._measure.models import MODEL_SHAPES
-from dpreduce._plans.plan import Launch
-from dpreduce._plans.reduction import plan_reduction
+from dpreduce._diagnose.measure.models import MODEL_SHAPES
+from dpreduce._plan.builtins import BUILTINS, Request
+from dpreduce._plan.device import LANES, Device
+from dpreduce._plan.plan import Launch
+from dpreduce._plan.reduction import plan_reduction
+from dpreduce._runtime.loader import built_in_module
 
 from . import ocloc, workloads
 from .gpus import PRODUCTS

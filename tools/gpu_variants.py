@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dpreduce._builtins import STATISTICS, Request, statistic
-from dpreduce._device import Device
-from dpreduce._measure.limits import KERNELS as YARDSTICKS
-from dpreduce._plans.plan import Access, Plan
-from dpreduce._plans.reduction import plan_merge
-from dpreduce._reduce import copy_operator
-from dpreduce._reference.reductions import REALS
+from dpreduce._diagnose.measure.limits import KERNELS as YARDSTICKS
+from dpreduce._diagnose.reference.reductions import REALS
+from dpreduce._plan.builtins import STATISTICS, Request, copy_operator, statistic
+from dpreduce._plan.device import Device
+from dpreduce._plan.plan import Access, Plan
+from dpreduce._plan.reduction import plan_merge
 
 from . import sample_operators, workloads
 from .covering import covering

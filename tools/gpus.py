@@ -1,7 +1,7 @@
 """The GPUs that plans are checked for, as the planners see them."""
 
-from dpreduce._device import Device
-from dpreduce._tuning import GPU_TUNING
+from dpreduce._plan.device import Device
+from dpreduce._plan.tuning import GPU_TUNING
 
 GPUS = {
     "Iris Xe": Device(96, 512, 64 << 10, False, GPU_TUNING),

@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dpreduce import _spirv
-from dpreduce._device import LANES
-from dpreduce._loader import LEVEL_ZERO_OPTIONS
-from dpreduce._plans.plan import Access, Launch, switches
-from dpreduce._tuning import GPU_TUNING
+from dpreduce._compile import spirv
+from dpreduce._plan.device import LANES
+from dpreduce._plan.plan import Access, Launch, Switches, switches
+from dpreduce._plan.tuning import GPU_TUNING
+from dpreduce._runtime.loader import LEVEL_ZERO_OPTIONS
 
 
 class Variant(NamedTuple):
@@ -26,7 +26,7 @@ class Variant(NamedTuple):
         return cls(launch.access, launch.work_group_size == LANES)
 
     @property
-    def switches(self) -> tuple[int, ...]:
+    def switches(self) -> Switches:
         work_group_size = LANES * (1 if self.lone_sub_group else GPU_TUNING.sub_groups)
         return switches(work_group_size, False, self.access, GPU_TUNING)
 
@@ -64,7 +64,7 @@ def build(module: bytes, device: str, variant: Variant) -> Binary:
             if done.returncode != 0:
                 raise RefusedError((done.stdout + done.stderr).strip())
 
-        (folder / "k.spv").write_bytes(_spirv.specialise(module, variant.switches))
+        (folder / "k.spv").write_bytes(spirv.specialise(module, variant.switches))
         source = ("-spirv_input", "-file", "k.spv", "-options", variant.options)
         run("compile", *source, "-output", "k", "-output_no_suffix")
         run("disasm", "-file", "k.bin", "-dump", "dump")

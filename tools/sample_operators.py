@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import dpreduce as dr
-from dpreduce._custom import cpp_operator, python_operator, versions
-from dpreduce._plans.plan import Access, Launch
-from dpreduce._reduce import Operator
+from dpreduce._compile import cpp_operator, python_operator, versions
+from dpreduce._plan.operator import Operator
+from dpreduce._plan.plan import Access, Launch
 
 _FLOAT32 = np.dtype(np.float32)
 

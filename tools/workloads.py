@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpreduce._builtins import BUILTINS, Request, totals_directly
-from dpreduce._device import Device
-from dpreduce._measure.models import MODEL_SHAPES, Model
-from dpreduce._plans import group_norm, reduction, walk
-from dpreduce._plans.axes import Shape, dense_strides
-from dpreduce._plans.plan import Plan
-from dpreduce._reduce import Operator
-from dpreduce._reference.reductions import DTYPES, FUNCTIONS, takes
+from dpreduce._diagnose.measure.models import MODEL_SHAPES, Model
+from dpreduce._diagnose.reference.reductions import FUNCTIONS, dtypes_for, takes
+from dpreduce._plan import group_norm, reduction, walk
+from dpreduce._plan.axes import Shape, dense_strides
+from dpreduce._plan.builtins import BUILTINS, Request, totals_directly
+from dpreduce._plan.device import Device
+from dpreduce._plan.operator import Operator
+from dpreduce._plan.plan import Plan
 
 # A shape with one free size, its steps, and the reduced axes.
 PATTERNS: dict[str, tuple[Shape, Shape, Shape]] = {
@@ -74,7 +74,7 @@ class View(NamedTuple):
 
 def built_in_operators(has_float64: bool) -> Iterator[tuple[Operator, np.dtype]]:
     """Every one that a device can be asked for, with the dtype of its input."""
-    dtypes = [np.dtype(d) for d in DTYPES if has_float64 or d not in ("float64", "complex128")]
+    dtypes = list(map(np.dtype, dtypes_for(has_float64)))
     for name, dtype in itertools.product([*FUNCTIONS, "moments"], dtypes):
         if takes(name, dtype):
             yield BUILTINS[name](Request(name, dtype, has_float64)), dtype

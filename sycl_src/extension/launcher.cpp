@@ -154,7 +154,7 @@ void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
 
 }  // namespace
 
-PYBIND11_MODULE(_launcher, module) {
+PYBIND11_MODULE(launcher, module) {
   if (import_dpctl___sycl_queue() != 0 || import_dpctl___sycl_event() != 0 ||
       import_dpctl__memory___memory() != 0) {
     throw py::error_already_set();

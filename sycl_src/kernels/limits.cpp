@@ -1,5 +1,5 @@
 // Yardsticks for benchmarks: the plainest kernels that move the same bytes as the real ones.
-#include <dpreduce/kernel.hpp>
+#include <dpreduce/core/kernel.hpp>
 
 using namespace dpreduce;
 

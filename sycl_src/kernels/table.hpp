@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dpreduce/device/entry_points.hpp>
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 
 using namespace dpreduce;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <concepts>
-#include <dpreduce/basics.hpp>
+#include <dpreduce/core/basics.hpp>
 #include <type_traits>
 
 namespace dpreduce {

@@ -1,7 +1,7 @@
 // The kernel for long columns.
 #pragma once
 
-#include <dpreduce/columns.hpp>
+#include <dpreduce/work_group/columns.hpp>
 #include <dpreduce/device/arrays.hpp>
 
 namespace dpreduce {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dpreduce/device/arrays.hpp>
-#include <dpreduce/rows.hpp>
+#include <dpreduce/work_group/rows.hpp>
 
 namespace dpreduce {
 

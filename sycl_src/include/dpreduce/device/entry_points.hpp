@@ -8,7 +8,7 @@
 #include <dpreduce/device/by_items.hpp>
 #include <dpreduce/device/by_rows.hpp>
 #include <dpreduce/device/merge.hpp>
-#include <dpreduce/kernel.hpp>
+#include <dpreduce/core/kernel.hpp>
 
 namespace dpreduce {
 

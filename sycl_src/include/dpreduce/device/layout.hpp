@@ -1,8 +1,8 @@
 // Where a reduction's elements and results are: the device's half of the planner's axes.
 #pragma once
 
-#include <dpreduce/cursor.hpp>
-#include <dpreduce/switches.hpp>
+#include <dpreduce/item/cursor.hpp>
+#include <dpreduce/core/switches.hpp>
 
 namespace dpreduce {
 

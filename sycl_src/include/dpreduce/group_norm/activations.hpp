@@ -1,7 +1,7 @@
 // What GroupNorm can apply to its result. Each passes NaN on.
 #pragma once
 
-#include <dpreduce/arithmetic.hpp>
+#include <dpreduce/core/arithmetic.hpp>
 #include <numbers>
 
 namespace dpreduce::group_norm {

@@ -3,7 +3,7 @@
 
 #include <dpreduce/group_norm/problem.hpp>
 #include <dpreduce/group_norm/transform.hpp>
-#include <dpreduce/rows.hpp>
+#include <dpreduce/work_group/rows.hpp>
 
 namespace dpreduce::group_norm {
 

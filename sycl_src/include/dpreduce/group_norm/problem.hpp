@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dpreduce/group_norm/normaliser.hpp>
-#include <dpreduce/switches.hpp>
+#include <dpreduce/core/switches.hpp>
 
 namespace dpreduce::group_norm {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <dpreduce/group_norm/problem.hpp>
-#include <dpreduce/stretch.hpp>
+#include <dpreduce/item/stretch.hpp>
 
 namespace dpreduce::group_norm {
 

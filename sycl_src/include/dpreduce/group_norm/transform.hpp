@@ -1,7 +1,7 @@
 // GroupNorm's second pass over one block.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/sub_group/memory.hpp>
 
 namespace dpreduce::group_norm {

@@ -1,7 +1,7 @@
 // A real operator, applied to both parts of complex numbers.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
 
 namespace dpreduce {

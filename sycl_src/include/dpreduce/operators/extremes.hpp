@@ -2,7 +2,7 @@
 // Between zeros, -0 is the least and +0 the greatest; for positions they are equal.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
 #include <functional>
 #include <limits>

@@ -1,9 +1,9 @@
 // log(sum(exp(x))), with no exponential that can overflow, and no loss of small terms beside a 1.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
-#include <dpreduce/two_part.hpp>
+#include <dpreduce/core/two_part.hpp>
 #include <functional>
 #include <numbers>
 

@@ -1,9 +1,9 @@
 // Count, mean and sum of squared deviations, accurate at any length, mean and magnitude.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
-#include <dpreduce/two_part.hpp>
+#include <dpreduce/core/two_part.hpp>
 #include <functional>
 
 namespace dpreduce {

@@ -1,9 +1,9 @@
 // What an operator's `finish` can be told about the call.
 #pragma once
 
-#include <dpreduce/basics.hpp>
-#include <dpreduce/numbers.hpp>
-#include <dpreduce/switches.hpp>
+#include <dpreduce/core/basics.hpp>
+#include <dpreduce/core/numbers.hpp>
+#include <dpreduce/core/switches.hpp>
 
 namespace dpreduce {
 

@@ -1,9 +1,9 @@
 // Products.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
-#include <dpreduce/two_part.hpp>
+#include <dpreduce/core/two_part.hpp>
 
 namespace dpreduce {
 

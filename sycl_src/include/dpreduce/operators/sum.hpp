@@ -1,9 +1,9 @@
 // Sums. Integers wrap around, so one 64-bit sum serves every integer result type.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
+#include <dpreduce/core/numbers.hpp>
 #include <dpreduce/operator.hpp>
-#include <dpreduce/two_part.hpp>
+#include <dpreduce/core/two_part.hpp>
 #include <functional>
 
 namespace dpreduce {

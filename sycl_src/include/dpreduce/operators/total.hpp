@@ -2,8 +2,8 @@
 // are: in 64 bits, or pairwise within a tile and in two parts between tiles.
 #pragma once
 
-#include <dpreduce/numbers.hpp>
-#include <dpreduce/two_part.hpp>
+#include <dpreduce/core/numbers.hpp>
+#include <dpreduce/core/two_part.hpp>
 
 namespace dpreduce {
 

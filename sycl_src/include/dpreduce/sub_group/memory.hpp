@@ -5,9 +5,9 @@
 // Pointers must be to global memory, and the same in every lane.
 #pragma once
 
-#include <dpreduce/basics.hpp>
+#include <dpreduce/core/basics.hpp>
 #include <dpreduce/sub_group/place.hpp>
-#include <dpreduce/switches.hpp>
+#include <dpreduce/core/switches.hpp>
 
 namespace dpreduce {
 

@@ -1,7 +1,7 @@
 // Where an item is, within its sub-group and work-group.
 #pragma once
 
-#include <dpreduce/switches.hpp>
+#include <dpreduce/core/switches.hpp>
 
 namespace dpreduce {
 

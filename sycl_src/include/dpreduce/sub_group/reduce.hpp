@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <dpreduce/sycl.hpp>
-#include <dpreduce/words.hpp>
+#include <dpreduce/core/sycl.hpp>
+#include <dpreduce/core/words.hpp>
 
 namespace dpreduce {
 

@@ -1,7 +1,7 @@
 // Picks the load that brings each lane a tile of one input.
 #pragma once
 
-#include <dpreduce/sub_group/rearrange.hpp>
+#include <dpreduce/cpu/shuffled_loads.hpp>
 
 namespace dpreduce {
 

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <dpreduce/sub_group/reduce.hpp>
-#include <dpreduce/sycl.hpp>
+#include <dpreduce/core/sycl.hpp>
 
 namespace dpreduce {
 

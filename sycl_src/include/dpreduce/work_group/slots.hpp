@@ -1,7 +1,7 @@
 // An array of structs in local memory, stored word by word.
 #pragma once
 
-#include <dpreduce/words.hpp>
+#include <dpreduce/core/words.hpp>
 
 namespace dpreduce {
 

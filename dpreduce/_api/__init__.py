@@ -1,0 +1,1 @@
+"""The public functions: arguments and arrays in, results out."""

@@ -1,0 +1,27 @@
+"""What the planners know about a device."""
+
+from typing import NamedTuple
+
+from .tuning import Tuning
+
+# These mirror the C++ headers.
+LANES = 16
+TILE_SIZE = 16
+BLOCK_SIZE = 8
+
+
+class Device(NamedTuple):
+    compute_units: int
+    max_work_group_size: int
+    local_bytes: int
+    has_float64: bool
+    tuning: Tuning
+
+    @property
+    def threads(self) -> int:
+        return self.compute_units * self.tuning.threads_per_unit
+
+    @property
+    def sub_groups(self) -> int:
+        """The most in one work-group."""
+        return min(self.tuning.sub_groups, self.max_work_group_size // LANES)

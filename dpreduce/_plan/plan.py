@@ -1,0 +1,153 @@
+"""A plan is plain data. A kernel's arguments are nested tuples that mirror its C++ structs."""
+
+import enum
+import functools
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from .device import LANES
+from .tuning import Tuning
+
+Arguments: TypeAlias = "int | tuple[Arguments, ...]"
+
+# The words of a MomentsState.
+MOMENTS_FIELDS = ("count", "count_low", "mean_high", "mean_low", "m2_high", "m2_low", "exponent")
+
+
+class ItemLoads(enum.IntEnum):
+    GATHERED = 0
+    SIDE_BY_SIDE = 1
+    TRANSPOSED = 2
+
+
+class Access(NamedTuple):
+    """The switches that follow from the arrays; switches.hpp explains them."""
+
+    lane_stride: int = 1
+    broadcast_inputs: int = 0
+    dense_outputs: bool = False
+    narrowed_bytes: int = 0
+    keeps_states: bool = False
+    variant: int = 0
+    run_size: int = 0
+    item_loads: ItemLoads = ItemLoads.GATHERED
+    single_run: bool = False
+    is_split: bool = False
+    last_group_merges: bool = False
+    absent_arrays: int = 0
+    half_arrays: int = 0
+    grouped_columns: bool = False
+    consecutive_positions: bool = False
+    bytes_are_booleans: bool = False
+
+
+class Launch(NamedTuple):
+    kernel: str
+    work_groups: int
+    work_group_size: int
+    local_bytes: int
+    arguments: Arguments
+    access: Access = Access()
+    read_bytes: int = 0
+    written_bytes: int = 0
+    prefetches: bool = True
+    """Unless the input is in cache."""
+
+    def should_prefetch(self, touched_bytes: int, tuning: Tuning) -> bool:
+        is_transposed = self.access.item_loads is ItemLoads.TRANSPOSED
+        least = tuning.core_cache_bytes if is_transposed else tuning.cached_below_bytes
+        return self.prefetches and touched_bytes >= least
+
+    def switched(self, **switches: Any) -> Self:
+        return self._replace(access=self.access._replace(**switches))
+
+    def moving(self, read_bytes: int, written_bytes: int) -> Self:
+        return self._replace(read_bytes=read_bytes, written_bytes=written_bytes)
+
+
+class Plan(NamedTuple):
+    """Launches that run one after another, on the same pointers."""
+
+    launches: tuple[Launch, ...]
+    touched_bytes: int
+    """What the inputs take in a cache."""
+    scratch_bytes: int = 0
+    table: tuple[Arguments, ...] | None = None
+    """Structs for global memory, if the kernels take a pointer to such."""
+    keeps_scratch: bool = False
+    """Whether the scratch starts as zeros, and passes from each run to the next."""
+
+
+Switches: TypeAlias = tuple[tuple[int, int], ...]
+"""The id and the value of each."""
+
+
+@functools.cache
+def _switch_id(name: str) -> int:
+    return functools.reduce(lambda hashed, letter: hashed * 31 + letter, name.encode(), 0) % 2**31
+
+
+def switches(work_group_size: int, prefetches: bool, access: Access, tuning: Tuning) -> Switches:
+    """The constants of switches.hpp."""
+    named = access._asdict() | {
+        "lone_sub_group": work_group_size == LANES,
+        "block_messages": tuning.block_messages,
+        "prefetch_bytes": tuning.prefetch_bytes if prefetches else 0,
+        "block_lines": tuning.block_lines,
+        "few_registers": tuning.few_registers,
+    }
+    return tuple((_switch_id(name), int(value)) for name, value in named.items())
+
+
+class HostReal(NamedTuple):
+    float32_bits: int
+    float64_bits: int
+
+    @classmethod
+    def of(cls, value: float) -> Self:
+        with np.errstate(over="ignore"):
+            return cls(int(np.float32(value).view(np.int32)), int(np.float64(value).view(np.int64)))
+
+
+class Divisor(NamedTuple):
+    """n // value == ((n * (multiplier mod 2^64) >> 64) + n) >> shift, for 0 <= n < 2^63."""
+
+    value: int
+    multiplier: int
+    shift: int
+
+    @classmethod
+    def of(cls, value: int) -> Self:
+        shift = (value - 1).bit_length()
+        return cls(value, (((1 << shift) - value) << 64) // value + 1, shift)
+
+
+def _flatten(arguments: Arguments) -> Iterator[int]:
+    if isinstance(arguments, tuple):
+        for field in arguments:
+            yield from _flatten(field)
+    else:
+        yield arguments
+
+
+def pack(arguments: Arguments) -> bytes:
+    """The C++ struct's bytes: each field is a 64-bit integer, so there is no padding."""
+    fields = [field % (1 << 64) for field in _flatten(arguments)]
+    return struct.pack(f"<{len(fields)}Q", *fields)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def round_up(number: int, multiple: int) -> int:
+    return ceil_div(number, multiple) * multiple
+
+
+def cut(size: int, parts: int, multiple: int = 1) -> tuple[int, int]:
+    """Cuts into at most `parts` near-equal parts, none empty. Returns their count and size."""
+    part_size = round_up(ceil_div(size, parts), multiple)
+    return ceil_div(size, part_size), part_size

@@ -1,0 +1,256 @@
+"""Turns a reduction into launches: the host's half of device/*.hpp."""
+
+import math
+
+from .axes import Axis, Table
+from .columns import panel_width, plan_panels
+from .deferral import choose_stages
+from .device import LANES, Device
+from .items import plan_items
+from .lookahead import rows_lookahead
+from .operator import Finish, Kernels
+from .patterns import Teams
+from .plan import (
+    Arguments,
+    Divisor,
+    HostReal,
+    ItemLoads,
+    Launch,
+    Plan,
+    ceil_div,
+    cut,
+    pack,
+    round_up,
+)
+from .rows import one_item_each, plan_rows
+from .split import LONGEST_CHAIN, affordable_pieces
+from .walk import Problem, Walk
+
+MOST_INPUTS = 32  # A switch has a bit for each.
+
+
+def _check_limits(problem: Problem, device: Device) -> None:
+    kernels = problem.kernels
+    if len(problem.strides) + kernels.indexed > MOST_INPUTS:
+        raise ValueError(
+            f"a reduction takes at most {MOST_INPUTS} arrays, or {MOST_INPUTS - 1} with an index, "
+            f"not {len(problem.strides)}"
+        )
+    # Local memory holds two states for each lane of a strip, or for each sub-group.
+    most_bytes = device.local_bytes // (2 * max(LANES, device.sub_groups))
+    # The CPU driver allows no whole sub-group to a kernel that needs too much private memory.
+    if kernels.state_bytes > most_bytes or not device.sub_groups:
+        raise ValueError(
+            f"the operator's state takes {kernels.state_bytes} bytes, "
+            "which is more than this device has room for"
+        )
+
+
+def check_arguments(plan: Plan, inputs: int, outputs: int, device: Device) -> None:
+    """Each array adds a pointer and several strides to a kernel's arguments."""
+    others = 5  # The table, the scratch, the probe, the first work-group and the local memory.
+    size = len(pack(plan.launches[0].arguments)) + 8 * (inputs + outputs + others)
+    if size > device.tuning.argument_bytes:
+        raise ValueError(
+            f"with {inputs} input arrays, the kernel's arguments take {size} bytes, "
+            f"and this device's limit is {device.tuning.argument_bytes}"
+        )
+
+
+def plan_reduction(problem: Problem, device: Device) -> Plan:
+    """For a problem with at least one result."""
+    _check_limits(problem, device)
+    if device.tuning.most_merged_by_last:
+        # With no second launch to pay for, a piece is worth as much as any other share.
+        eager = device.tuning._replace(least_split_share=device.tuning.least_share)
+        plan = _Planner(problem, device._replace(tuning=eager)).plan()
+        if len(plan.launches) == 1:
+            return plan
+    return _Planner(problem, device).plan()
+
+
+def plan_merge(
+    kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device
+) -> Plan:
+    """For states that are already there, `pieces` in a row for each result of `count` elements."""
+    table, origin = Table(2), (0, 0)
+    axes = (table.axes([Axis(results, (pieces, 0))]), table.axes([Axis(pieces, (1, 0))]))
+    launch = _merge(kernels, finish, origin, axes, count, results, pieces, device)
+    return Plan((launch.switched(dense_outputs=True),), launch.read_bytes, table=())
+
+
+def _call(origin: Arguments, finish: Finish, count: int, results: int, pieces: int) -> Arguments:
+    divisor = count - finish.correction if count > max(finish.correction, 0) else math.nan
+    return (origin, (count, HostReal.of(divisor)), Divisor.of(results), Divisor.of(pieces))
+
+
+def _finishing(launch: Launch, finish: Finish) -> Launch:
+    return launch.switched(
+        narrowed_bytes=finish.narrowed_bytes,
+        keeps_states=finish.keeps_states,
+        variant=finish.variant,
+    )
+
+
+def _merge(
+    kernels: Kernels,
+    finish: Finish,
+    origin: Arguments,
+    axes: tuple[Arguments, ...],
+    count: int,
+    results: int,
+    pieces: int,
+    device: Device,
+) -> Launch:
+    name, size = kernels.name("merge"), kernels.state_bytes
+    states = (_call(origin, finish, count, results, pieces), *axes)
+    if pieces <= LANES or results >= device.threads * LANES:
+        launch = one_item_each(name, results, pieces, device, (*states, pieces))
+    else:
+        items, per_item = cut(pieces, device.sub_groups * LANES)
+        sub_groups = ceil_div(items, LANES)
+        arguments = (*states, per_item)
+        launch = Launch(name, results, sub_groups * LANES, 2 * sub_groups * size, arguments)
+    return _finishing(launch, finish).moving(results * pieces * size, results * finish.result_bytes)
+
+
+class _Planner:
+    def __init__(self, problem: Problem, device: Device) -> None:
+        self.device, self.kernels, self.finish = device, problem.kernels, problem.finish
+        self.stages = choose_stages(Walk(problem, device.tuning), device)
+        self.walk = walk = self.stages.walk
+        self.table = Table(len(walk.origin))
+        self.piece_bytes = walk.results * self.kernels.state_bytes
+        self.most_pieces = affordable_pieces(walk.input_bytes, self.piece_bytes)
+
+    def plan(self) -> Plan:
+        walk, whole = self.walk, self.stages.whole
+        dense = whole.has_dense_outputs
+        first, pieces = self._first_launch()
+        states = walk.results * pieces
+        single_run = len(walk.reduced) - first.access.grouped_columns == 1
+        first = _finishing(first, self.finish).switched(
+            dense_outputs=dense,
+            single_run=single_run,
+            is_split=states > whole.results,
+            consecutive_positions=walk.has_consecutive_positions,
+            bytes_are_booleans=self.kernels.takes_booleans,
+        )
+        scratch_bytes = pieces * self.piece_bytes
+        alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)
+        if not first.access.is_split:
+            return self._plan(alone)
+
+        few_states = states <= self.device.tuning.most_merged_by_last
+        few_states &= pieces <= LONGEST_CHAIN or not self.kernels.drifts
+        if few_states and dense and first.work_group_size == LANES and walk.count == whole.count:
+            with_counter = round_up(scratch_bytes, 4) + 4
+            plan = self._plan(alone.switched(last_group_merges=True))
+            return plan._replace(scratch_bytes=with_counter, keeps_scratch=True)
+
+        first = first.moving(walk.input_bytes, scratch_bytes)
+        plan = self._plan(first, self._second_launch(pieces).switched(dense_outputs=dense))
+        return plan._replace(scratch_bytes=scratch_bytes)
+
+    def _plan(self, *launches: Launch) -> Plan:
+        numbers = (0,) * self.kernels.numbers
+        launches = tuple(one._replace(arguments=(one.arguments, numbers)) for one in launches)
+        return Plan(launches, self.walk.touched_bytes, table=tuple(self.table.entries))
+
+    def _first_launch(self) -> tuple[Launch, int]:
+        """The launch, and into how many pieces it cuts each result."""
+        pattern = self.stages.pattern
+        if isinstance(pattern, ItemLoads):
+            return self._by_items(pattern)
+        if pattern is Teams.ROWS:
+            return self._by_rows()
+        return self._by_columns(pattern is Teams.GROUPED_COLUMNS)
+
+    def _second_launch(self, pieces: int) -> Launch:
+        whole = self.stages.whole
+        axes = tuple(map(self.table.axes, self.stages.states(pieces)))
+        sizes = (whole.count, whole.results, pieces * self.walk.results // whole.results)
+        return _merge(self.kernels, self.finish, whole.origin, axes, *sizes, self.device)
+
+    def _call(self, pieces: int) -> Arguments:
+        return _call(self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces)
+
+    def _runs(self, axes: list[Axis]) -> Arguments:
+        *starts, run = axes
+        return (self.table.axes(starts), Divisor.of(run.size), run.input_strides)
+
+    def _with_lanes_on(self, axis: Axis, launch: Launch) -> Launch:
+        stride = self.walk.known_stride(axis)
+        broadcast = self.walk.broadcast_inputs(axis) if stride else 0
+        return launch.switched(lane_stride=stride, broadcast_inputs=broadcast)
+
+    def _by_rows(self) -> tuple[Launch, int]:
+        walk = self.walk
+        drift = (walk.run.size * self.kernels.drifts, self.kernels.state_bytes)
+        grid = plan_rows(walk.results, walk.count, self.device, *drift)
+        pieces = grid.tasks.pieces
+        arguments = (
+            self._call(pieces),
+            self.table.axes(walk.kept),
+            self._runs(walk.reduced),
+            grid.tasks,
+            rows_lookahead(walk, self.device.tuning),
+        )
+        launch = grid.launch(self.kernels.name("rows"), self.kernels.state_bytes, arguments)
+        return self._with_lanes_on(walk.run, launch), pieces
+
+    def _by_columns(self, grouped: bool) -> tuple[Launch, int]:
+        walk, kept = self.walk, self.walk.column
+        group, down = (walk.run.size, walk.reduced[:-1]) if grouped else (1, walk.reduced)
+        across = Axis(kept.size * group, (walk.run if grouped else kept).strides)
+        matrices, rows = walk.results // kept.size, walk.count // group
+        sizes = (walk.itemsize, self.kernels.state_bytes)
+        limits = (self.most_pieces, self.device)
+        width = panel_width(matrices, across.size, group, *sizes, walk.touched_bytes, *limits)
+        panels = ceil_div(across.size, width)
+        grid = plan_panels(
+            matrices * panels,
+            rows,
+            down[-1].size,
+            width,
+            panels == 1 and walk.continues(across, down[-1]),
+            self.kernels.commutative or len(down) == 1,
+            *sizes,
+            *limits,
+            self.kernels.drifts,
+        )
+        arguments = (
+            self._call(grid.pieces),
+            self.table.axes(walk.kept[:-1]),
+            kept.strides,
+            across.input_strides,
+            self._runs(down),
+            grid.shape,
+            Divisor.of(panels),
+            kept.size,
+            width // group,
+            group,
+            rows,
+            grid.piece_rows,
+        )
+        launch = grid.launch(self.kernels.name("columns"), self.kernels.state_bytes, arguments)
+        return self._with_lanes_on(across, launch).switched(grouped_columns=grouped), grid.pieces
+
+    def _by_items(self, loads: ItemLoads) -> tuple[Launch, int]:
+        grid = plan_items(self.walk, loads, self.most_pieces, self.device)
+        arguments = (
+            self._call(grid.pieces),
+            self.table.axes(grid.batch),
+            self.table.axes(grid.columns),
+            self._runs(self.walk.reduced),
+            grid.strips.tasks,
+            grid.piece_size,
+            grid.ahead,
+        )
+        launch = grid.strips.launch(self.kernels.name("items"), 0, arguments)
+        launch = launch._replace(prefetches=any(grid.ahead.sizes))
+        launch = launch.switched(lane_stride=0, run_size=grid.known_run, item_loads=loads)
+        if loads is not ItemLoads.GATHERED:
+            lanes = self.walk.run if loads is ItemLoads.TRANSPOSED else self.walk.column
+            launch = self._with_lanes_on(lanes, launch)
+        return launch, grid.pieces

@@ -1,0 +1,84 @@
+"""Deals out rows: the host's half of rows.hpp."""
+
+from typing import NamedTuple
+
+from .device import LANES, TILE_SIZE, Device
+from .plan import Arguments, Divisor, Launch, ceil_div, cut
+from .split import count_pieces, pieces_against_drift
+
+_RUN_STEP = LANES * TILE_SIZE
+
+
+class RowTasks(NamedTuple):
+    total: int
+    per_team: int
+    cooperative: bool
+    rows: Divisor
+    pieces: int
+    row_size: int
+    piece_size: int
+    share_size: int
+
+
+class RowGrid(NamedTuple):
+    tasks: RowTasks
+    work_groups: int
+    sub_groups: int
+
+    def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
+        scratch = 2 * self.sub_groups * state_bytes
+        return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments)
+
+
+def plan_rows(
+    rows: int, row_size: int, device: Device, drifting_run: int = 0, state_bytes: int = 0
+) -> RowGrid:
+    """A sub-group for each short row, a work-group for each long one, several for each of a few.
+
+    For an operator that drifts, `drifting_run` is the size of the runs that make up a row.
+    """
+    tuning = device.tuning
+    members = max(1, min(device.sub_groups, row_size // tuning.least_share))
+    pieces = count_pieces(rows * members, ceil_div(row_size, members), device)
+    if drifting_run:
+        link = ceil_div(drifting_run, LANES)
+        per_item = ceil_div(row_size * link, members * drifting_run)
+        pieces = max(pieces, pieces_against_drift(per_item, link, state_bytes))
+    _, piece_size = cut(row_size, pieces, _RUN_STEP)
+    _, share_size = cut(piece_size, members, _RUN_STEP)
+    return deal_out(rows, row_size, piece_size, share_size, piece_size, device)
+
+
+def deal_out(
+    rows: int, row_size: int, piece_size: int, share_size: int, elements: int, device: Device
+) -> RowGrid:
+    """Tasks of `elements` each. Several sub-groups share one if `share_size` is the smaller."""
+    tuning = device.tuning
+    pieces, members = ceil_div(row_size, piece_size), ceil_div(piece_size, share_size)
+    total = rows * pieces
+    per_team = 1
+    if not tuning.few_registers:
+        enough_teams = device.threads * tuning.teams_per_thread
+        per_team = max(total // enough_teams, tuning.least_share // elements, 1)
+    teams = ceil_div(total, per_team)
+    sizes = (row_size, piece_size, share_size)
+    tasks = RowTasks(total, per_team, members > 1, Divisor.of(rows), pieces, *sizes)
+    if tasks.cooperative:
+        return RowGrid(tasks, teams, members)
+    return RowGrid(tasks, *spread(teams, min(device.sub_groups, tuning.lone_sub_groups)))
+
+
+def spread(sub_groups: int, most: int) -> tuple[int, int]:
+    """Work-groups, and the sub-groups in each, for sub-groups that do not cooperate."""
+    return cut(sub_groups, ceil_div(sub_groups, most))
+
+
+def one_item_each(
+    kernel: str, items: int, elements: int, device: Device, arguments: Arguments
+) -> Launch:
+    """For items that take `elements` each. Busy ones come in smaller work-groups, to spread out."""
+    tuning = device.tuning
+    size = tuning.lone_items * tuning.most_alone // max(elements, tuning.most_alone)
+    most = ceil_div(min(size, device.max_work_group_size) or 1, LANES)
+    work_groups, sub_groups = spread(ceil_div(items, LANES), most)
+    return Launch(kernel, work_groups, sub_groups * LANES, 0, arguments)

@@ -1,0 +1,1 @@
+"""Devices, modules, launches and memory. The `cpu_*` modules work around the CPU driver."""

@@ -1,0 +1,106 @@
+"""Builds kernels for a device on first use, once per context and device."""
+
+import functools
+import threading
+from pathlib import Path
+
+import dpctl
+from dpctl.memory import MemoryUSMHost
+
+from .._compile.compiler import ENTRY_PREFIX
+from .._compile.spirv import specialise
+from .._plan.device import LANES
+from .._plan.plan import Launch, Switches, pack
+from . import launcher
+from .cpu_binaries import build_once
+from .launcher import Kernel
+from .waiting import finish_aside
+
+MODULES = Path(__file__).parents[1] / "kernels"
+
+MOST_ITEMS = 2**31 - 1  # dpctl is built to refuse a range that does not fit in an int.
+
+OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
+OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
+LEVEL_ZERO_OPTIONS = (
+    "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
+)
+
+
+# dpctl never frees a Level Zero module, so dropping a kernel from here would only leak it.
+_kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, bytes], Kernel] = {}
+_loading = threading.Lock()
+
+
+def _build_options(device: dpctl.SyclDevice) -> str:
+    if device.backend == dpctl.backend_type.level_zero:
+        return LEVEL_ZERO_OPTIONS
+    return OPENCL_CPU_OPTIONS if device.is_cpu else OPENCL_GPU_OPTIONS
+
+
+@functools.cache
+def built_in_module(name: str) -> bytes:
+    return (MODULES / f"{name}.spv").read_bytes()
+
+
+_specialised = functools.cache(specialise)
+
+
+def bind(kernel: Kernel, launch: Launch) -> list[launcher.Launch]:
+    """One launch, unless its grid is more than dpctl takes at once."""
+    local_bytes = max(launch.local_bytes, 8)  # Drivers refuse a local argument of no size.
+    size, most = launch.work_group_size, MOST_ITEMS // launch.work_group_size
+    return [
+        launcher.Launch(
+            kernel,
+            min(most, launch.work_groups - first),
+            size,
+            pack((first, launch.arguments)),
+            local_bytes,
+        )
+        for first in range(0, launch.work_groups, most)
+    ]
+
+
+def ask_probe(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> list[int]:
+    """For each lane of one sub-group, the number that a shuffle brings it from its neighbour."""
+    answers = MemoryUSMHost(4 * LANES, queue=queue)
+    memoryview(answers)[:] = bytes(answers.nbytes)  # It may hold another kernel's right answer.
+    pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
+    probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
+    (bound,) = bind(kernel, probe)
+    finish_aside(queue, lambda aside: bound.submit(aside, pointers, []))
+    return memoryview(answers).cast("i").tolist()
+
+
+def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> None:
+    """A kernel without working sub-groups of the planned size would give wrong results."""
+    neighbours = [lane ^ 1 for lane in range(LANES)]
+    if kernel.sub_group_size != LANES or ask_probe(queue, kernel, launch) != neighbours:
+        raise RuntimeError(
+            f"the driver of {queue.sycl_device.name} failed to build {launch.kernel} "
+            f"for sub-groups of {LANES} items"
+        )
+
+
+def _build(queue: dpctl.SyclQueue, module: bytes, entry: str) -> Kernel:
+    options = _build_options(queue.sycl_device)
+
+    def build(code: bytes) -> Kernel:
+        return Kernel(queue, code, entry, options)
+
+    return build_once(queue, module, options, build) if queue.sycl_device.is_cpu else build(module)
+
+
+def load_kernel(
+    queue: dpctl.SyclQueue, launch: Launch, module: bytes, switches: Switches
+) -> Kernel:
+    # By content, so that switches which a module never reads cause no second build.
+    module = _specialised(module, switches)
+    key = (queue.sycl_context, queue.sycl_device, module)
+    with _loading:
+        if key not in _kernels:
+            kernel = _build(queue, module, ENTRY_PREFIX + launch.kernel)
+            _check_sub_groups(queue, kernel, launch)
+            _kernels[key] = kernel
+        return _kernels[key]

@@ -1,0 +1,134 @@
+"""A plan made ready for one queue."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+
+import dpctl
+from dpctl.utils import SequentialOrderManager
+
+from .._api.arrays import Usm
+from .._plan.device import Device
+from .._plan.operator import Code
+from .._plan.plan import Plan, pack, switches
+from . import devices
+from .backlog import keeper
+from .loader import bind, built_in_module, load_kernel
+from .memory import Memory, allocate_bytes
+from .waiting import drain, finish_aside, is_complete
+
+_Events = list[dpctl.SyclEvent]
+
+_recording: ContextVar[list["Program"] | None] = ContextVar("recording", default=None)
+
+
+@contextlib.contextmanager
+def recorded_programs() -> Iterator[list["Program"]]:
+    """Within this, and in this thread alone, programs are listed instead of run."""
+    programs: list[Program] = []
+    token = _recording.set(programs)
+    try:
+        yield programs
+    finally:
+        _recording.reset(token)
+
+
+def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
+    memory = allocate_bytes(len(content), "device", queue)
+    finish_aside(queue, lambda aside: aside.memcpy_async(memory, content, len(content)))
+    return memory
+
+
+def _address(memory: Memory) -> int:
+    return 0 if memory is None else memory._pointer
+
+
+class _KeptScratch:
+    """Starts as zeros, and passes from each run to the next.
+
+    The order manager has no lock, so it is not trusted to keep the runs of threads apart.
+    """
+
+    def __init__(self, size: int, queue: dpctl.SyclQueue) -> None:
+        self.memory = _on_device(bytes(size), queue)
+        self.turn = threading.RLock()
+        self.users: _Events = []
+
+    def unfinished_users(self) -> _Events:
+        return [event for event in self.users if not is_complete(event)]
+
+
+class Program:
+    def __init__(
+        self,
+        queue: dpctl.SyclQueue,
+        planner: Callable[[Device], Plan],
+        code: Code | None = None,
+    ) -> None:
+        device = devices.describe(queue.sycl_device)
+        while True:
+            plan = planner(device)
+            built_in = (built_in_module(launch.kernel) for launch in plan.launches)
+            modules, kernels = code.modules(plan.launches) if code else built_in, []
+            for launch, module in zip(plan.launches, modules, strict=True):
+                prefetches = launch.should_prefetch(plan.touched_bytes, device.tuning)
+                values = switches(launch.work_group_size, prefetches, launch.access, device.tuning)
+                kernels.append(load_kernel(queue, launch, module, values))
+            # A kernel's own limit can be below its device's, and is known only once it is built.
+            limit = min(kernel.max_work_group_size for kernel in kernels)
+            if all(launch.work_group_size <= limit for launch in plan.launches):
+                break
+            device = device._replace(max_work_group_size=limit)
+
+        keeper.janitor.start()
+        self.plan, self.code = plan, code
+        self._queue = queue
+        self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
+        self._table = _on_device(pack(plan.table), queue) if plan.table else None
+        self._table_pointer = () if plan.table is None else (_address(self._table),)
+        self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
+
+    def run(
+        self,
+        pointers: tuple[int, ...],
+        arrays: Sequence[Usm | None],
+        numbers: bytes = b"",
+        scratch: Memory = None,
+    ) -> None:
+        """Submits after dpnp's earlier work, and before its later. `arrays` outlive the kernels."""
+        if (programs := _recording.get()) is not None:
+            programs.append(self)
+            return
+        if kept := self._kept:
+            with kept.turn:
+                after = kept.unfinished_users()
+                kept.users = [self._submit(pointers, arrays, numbers, kept.memory, after)]
+        else:
+            if self.plan.scratch_bytes:
+                scratch = allocate_bytes(self.plan.scratch_bytes, "device", self._queue)
+            self._submit(pointers, arrays, numbers, scratch, [])
+        keeper.catch_up(self._queue)  # Now, while the device is busy.
+
+    def _submit(
+        self,
+        pointers: tuple[int, ...],
+        arrays: Sequence[Usm | None],
+        numbers: bytes,
+        scratch: Memory,
+        after: _Events,
+    ) -> dpctl.SyclEvent:
+        queue = self._queue
+        pointers += (*self._table_pointer, _address(scratch), 0)
+        order = SequentialOrderManager[queue]
+        after += order.submitted_events
+        try:
+            for launch in self._launches:
+                event = launch.submit(queue, pointers, after, numbers)
+                after = [event]
+            keeper.hold(queue, event, arrays, (scratch, self))
+            order.add_event_pair(event, event)
+        except BaseException:
+            drain(queue)  # Ctrl-C can come between a launch and the holding of its arrays.
+            raise
+        return event

@@ -1,0 +1,127 @@
+// Choices that are made when a module is loaded, so the driver compiles only the side that is
+// taken.
+//
+// They are SPIR-V specialization constants. dpctl cannot pass those, so the loader writes their
+// values into the module. It finds each by its name.
+#pragma once
+
+#include <dpreduce/core/sycl.hpp>
+
+#ifdef __SPIR__
+SYCL_EXTERNAL int __spirv_SpecConstant(int id, int default_value);
+#endif
+
+namespace dpreduce {
+
+namespace detail {
+
+constexpr int switch_id(const char* name) {
+  std::uint32_t hash = 0;
+  while (*name) hash = hash * 31 + *name++;
+  return hash % (1u << 31);
+}
+
+template <int Id, int Default = 0>
+int read_switch() {
+  int value = Default;
+#if defined(__SPIR__)
+  value = __spirv_SpecConstant(Id, Default);
+#elif defined(__NVPTX__)
+  asm("mov.u32 %0, switch_%1;" : "=r"(value) : "n"(Id));
+#endif
+  return value;
+}
+
+}  // namespace detail
+
+#define DPREDUCE_SWITCH(Type, name) \
+  inline Type name() { return Type(detail::read_switch<detail::switch_id(#name)>()); }
+
+/// Whether the work-group is a single sub-group. The CPU compiler makes much better code of a
+/// kernel that has no work-group barrier.
+DPREDUCE_SWITCH(bool, lone_sub_group)
+
+/// Whether a sub-group moves contiguous data with one address, and not one for each lane.
+DPREDUCE_SWITCH(bool, block_messages)
+
+/// How far ahead of a run of loads to prefetch; zero for not at all.
+DPREDUCE_SWITCH(int, prefetch_bytes)
+
+/// Lines of a panel that a sub-group reads before it turns to its next strip.
+DPREDUCE_SWITCH(int, block_lines)
+
+/// Whether an item has only some 64 registers, and no cache to spill to. Tiles are then smaller,
+/// and some loops go, out of which the GPU compiler would hoist too much: a team has a single task.
+DPREDUCE_SWITCH(bool, few_registers)
+
+/// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a
+/// scatter, and the same store by all is a plain one.
+inline bool all_lanes_store() { return lone_sub_group() && !few_registers(); }
+
+/// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;
+/// zero if only the arguments tell. A small known stride turns the CPU's gathers into shuffles.
+DPREDUCE_SWITCH(int, lane_stride)
+DPREDUCE_SWITCH(int, broadcast_inputs)
+inline bool is_broadcast(int input) { return broadcast_inputs() >> input & 1; }
+
+/// Whether results lie in the outputs in the order in which the plan counts them.
+DPREDUCE_SWITCH(bool, dense_outputs)
+
+/// The size of the outputs' items, if smaller than that of what `finish` returns; else zero.
+DPREDUCE_SWITCH(int, narrowed_bytes)
+
+/// Whether the output takes states, unfinished.
+DPREDUCE_SWITCH(bool, keeps_states)
+
+/// Which of its results an operator that has several finishes.
+DPREDUCE_SWITCH(int, variant)
+
+/// The size of each run along the innermost reduced axis; zero if only the arguments tell.
+DPREDUCE_SWITCH(int, run_size)
+
+/// How the items kernel reads.
+enum class ItemLoads {
+  gathered,      // Each item by itself.
+  side_by_side,  // The lanes' results follow each other on one axis.
+  transposed,    // The lanes read the run of one item after another, and swap what they have read.
+};
+DPREDUCE_SWITCH(ItemLoads, item_loads)
+
+/// Whether there is only one reduced axis.
+DPREDUCE_SWITCH(bool, single_run)
+
+/// Whether results are cut into pieces, whose states are then merged.
+DPREDUCE_SWITCH(bool, is_split)
+
+/// Whether the last work-group does that, and not a second launch.
+DPREDUCE_SWITCH(bool, last_group_merges)
+
+/// Whether a call has one of its optional arrays, and whether that holds float16. Arguments would
+/// do on a GPU; the CPU masks the access instead, and takes hundreds of cycles to suppress the
+/// fault.
+enum class Optional { weight, bias, statistics };
+DPREDUCE_SWITCH(int, absent_arrays)
+DPREDUCE_SWITCH(int, half_arrays)
+inline bool is_given(Optional array) { return !(absent_arrays() >> int(array) & 1); }
+inline bool is_half(Optional array) { return half_arrays() >> int(array) & 1; }
+
+/// Whether each result of the columns kernel comes of several neighbouring columns.
+DPREDUCE_SWITCH(bool, grouped_columns)
+
+/// Whether positions rise by one along a run. The compiler then settles comparisons between those
+/// of a tile, which otherwise take longer than the loads.
+DPREDUCE_SWITCH(bool, consecutive_positions)
+
+/// Whether the arrays of a uint8 kernel hold booleans.
+DPREDUCE_SWITCH(bool, bytes_are_booleans)
+
+/// Orders the local memory accesses of all items in the work-group.
+inline void local_barrier(const sycl::nd_item<1>& item) {
+  if (lone_sub_group()) {
+    sycl::group_barrier(item.get_sub_group());
+  } else {
+    item.barrier(sycl::access::fence_space::local_space);
+  }
+}
+
+}  // namespace dpreduce

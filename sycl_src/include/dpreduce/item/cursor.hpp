@@ -1,0 +1,103 @@
+// A place in all of an operator's inputs at once.
+#pragma once
+
+#include <dpreduce/operator.hpp>
+#include <dpreduce/item/storage.hpp>
+#include <tuple>
+#include <utility>
+
+namespace dpreduce {
+
+/// How far one step along some axis moves in each input, in elements.
+template <int Count>
+struct Step {
+  Index strides[Count];
+
+  Step operator*(Index times) const {
+    Step longer;
+    unrolled<Count>([&](int i) { longer.strides[i] = strides[i] * times; });
+    return longer;
+  }
+};
+
+/// Acts as a pointer into the array 0, 1, 2, ..., which is what a Position input reads.
+struct Counter {
+  Index value;
+
+  Counter operator+(Index offset) const { return {value + offset}; }
+  Index operator[](Index offset) const { return value + offset; }
+};
+
+template <class T>
+using Address = std::conditional_t<std::is_same_v<T, Position>, Counter, const Stored<T>*>;
+
+template <class Input>
+struct Cursor;
+
+template <class... T>
+struct Cursor<Inputs<T...>> {
+  static constexpr int count = sizeof...(T);
+  static constexpr int arrays = (!std::is_same_v<T, Position> + ...);
+  static constexpr bool is_indexed = count > arrays;
+  static constexpr int register_bytes =
+      ((std::is_same_v<T, Position> ? 0 : std::max<int>(sizeof(T), 4)) + ...);
+
+  std::tuple<Address<T>...> addresses;
+
+  /// At the start of each array. A Position comes before the arrays, and takes no pointer.
+  static Cursor at(void* const* pointers) {
+    return Cursor().visit(
+        [&]<class A>(A, int i) {
+          if constexpr (std::is_pointer_v<A>) {
+            return static_cast<A>(pointers[i - (count - arrays)]);
+          } else {
+            return Counter{0};
+          }
+        },
+        [](auto... starts) { return Cursor{{starts...}}; });
+  }
+
+  Cursor advanced(const Step<count>& step, Index times = 1) const {
+    return visit([&](auto address, int i) { return address + times * step.strides[i]; },
+                 [](auto... moved) { return Cursor{{moved...}}; });
+  }
+
+  Cursor with_position_advanced(const Step<count>& step, Index times) const {
+    Cursor moved = *this;
+    if constexpr (is_indexed) std::get<0>(moved.addresses).value += times * step.strides[0];
+    return moved;
+  }
+
+  /// Calls `use` on the results of `each(address, number)` for all inputs.
+  template <class Each, class Use>
+  auto visit(Each each, Use use) const {
+    return [&]<int... i>(std::integer_sequence<int, i...>) {
+      return use(each(std::get<i>(addresses), i)...);
+    }(std::make_integer_sequence<int, count>());
+  }
+
+  /// Calls `use` on what `load(address, number)` brings of each input: an element, or a tile.
+  template <class Load, class Use>
+  auto read(Load load, Use use) const {
+    return visit(load, [&](const auto&... stored) { return use(decoded<T>(stored)...); });
+  }
+
+  /// Calls `each(address, number)` on the inputs that are in memory.
+  template <class Each>
+  void for_each_array(Each each) const {
+    visit(
+        [&](auto address, int i) {
+          if constexpr (std::is_pointer_v<decltype(address)>) each(address, i);
+          return 0;
+        },
+        [](auto...) {});
+  }
+};
+
+template <Operator Op>
+using CursorOf = Cursor<typename Op::Input>;
+
+template <Operator Op>
+using StepOf = Step<CursorOf<Op>::count>;
+
+}  // namespace dpreduce

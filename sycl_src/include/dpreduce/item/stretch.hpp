@@ -1,0 +1,156 @@
+// What one item does on its own: it folds a stretch of evenly spaced elements, tile by tile.
+#pragma once
+
+#include <dpreduce/item/cursor.hpp>
+#include <dpreduce/sub_group/in_order.hpp>
+#include <dpreduce/sub_group/source.hpp>
+
+namespace dpreduce {
+
+/// Longer runs are cut into stretches. That adds a level to the tree of sums, and bounds the work
+/// that one declined tile causes.
+inline constexpr int longest_stretch = 32 * tile_size;
+
+/// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
+template <Operator Op, Lanes Arrangement>
+struct Stretch {
+  using State = typename Op::State;
+
+  Op op;
+  CursorOf<Op> at;
+  StepOf<Op> lane_step;
+  StepOf<Op> step;
+  int own;                // How many elements this lane has.
+  int least;              // No lane has fewer.
+  int most;               // No lane has more.
+  StepOf<Op> ahead = {};  // How far striped lanes prefetch.
+
+  /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
+  /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
+  State fold() const {
+    Progress progress{op.identity()};
+    if constexpr (Arrangement == Lanes::transposed) {
+      add_ragged_tiles<tile_size>(progress);
+    } else if constexpr (is_large<State>) {
+      add_ragged_tiles<1>(progress);
+    } else if ((small_tile < tile_size || small_ragged_tile < ragged_tile) && few_registers()) {
+      add_tiles<small_tile, small_ragged_tile>(progress);
+    } else {
+      add_tiles<tile_size, ragged_tile>(progress);
+    }
+
+    // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
+    State state = progress.state;
+#pragma nounroll
+    for (int k = 0; k < (progress.declined ? own : 0); ++k) {
+      const State element = own_start().advanced(step, k).read(
+          [](auto address, int) { return address[0]; }, [&](auto... x) { return op.load(x...); });
+      state = k == 0 ? element : op.combine(state, element);
+    }
+    return state;
+  }
+
+ private:
+  /// Where lanes differ in their counts, each element also takes an address and a mask. Side by
+  /// side they do not, and the CPU's prefetchers follow a load only if it stays on one row.
+  static constexpr int ragged_tile = Arrangement == Lanes::side_by_side ? tile_size : tile_size / 2;
+
+  /// What fits beside a few states in the registers of Iris Xe, as `make gpu-check` finds.
+  static constexpr int small_tile = [] {
+    constexpr int bytes = CursorOf<Op>::register_bytes;
+    if (!Op::commutative && sizeof(State) > 16) return 2;
+    if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
+    return bytes <= 8 && sizeof(State) <= 28 ? 4 : 2;
+  }();
+
+  /// Striped lanes each have their own positions, which take registers too.
+  static constexpr int small_ragged_tile =
+      std::min(small_tile, Arrangement == Lanes::striped && CursorOf<Op>::is_indexed ? 4 : 8);
+
+  template <bool Whole, class TileOp, int N, class... T>
+  static Attempt<State> fold_tiles(const TileOp& op, int count, const Tile<T, N>&... tiles) {
+    if constexpr (Op::commutative || Arrangement != Lanes::striped) {
+      return fold_tile(op, count, tiles...);
+    } else if constexpr (Whole && requires { op.unseeded; }) {
+      // Whole tiles have no empty states, so the marks for those need no shuffling.
+      const auto leaf = [&](int k) { return op.unseeded.load(tiles[k]...); };
+      return {{fold_striped_in_order<N>(op.unseeded, leaf), true}};
+    } else {
+      return {fold_striped_in_order<N>(
+          op, [&](int k) { return select(k < count, op.load(tiles[k]...), op.identity()); })};
+    }
+  }
+
+  struct Progress {
+    State state;
+    bool declined = false;
+    int done = 0;
+
+    template <bool Whole, int N, class... T>
+    void add(const Op& op, int count, const Tile<T, N>&... tiles) {
+      const Attempt<State> attempt = fold_tiles<Whole>(within_tile(op), count, tiles...);
+      state = done == 0 ? attempt.state : op.combine(state, attempt.state);
+      declined |= attempt.declined;
+      done += N;
+    }
+  };
+
+  CursorOf<Op> own_start() const {
+    return starts_apart<Arrangement> ? at : at.advanced(lane_step, this_lane());
+  }
+
+  template <class A>
+  Source<Arrangement, A> source(A address, int i) const {
+    return {address, lane_step.strides[i], step.strides[i], ahead.strides[i], is_broadcast(i)};
+  }
+
+  template <int Whole, int Ragged>
+  void add_tiles(Progress& progress) const {
+    if constexpr (!starts_apart<Arrangement>) add_whole_tiles<Whole>(progress);
+    add_ragged_tiles<Ragged>(progress);
+  }
+
+  template <int N>
+  void add_whole_tiles(Progress& progress) const {
+    bool loadable = true;
+    at.for_each_array([&](auto* address, int i) { loadable &= source(address, i).has_whole(); });
+#pragma nounroll
+    while (loadable && progress.done + N <= least) {
+      at.advanced(step, progress.done)
+          .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
+                [&](const auto&... tiles) { progress.template add<true>(op, N, tiles...); });
+    }
+  }
+
+  template <int N>
+  void add_ragged_tiles(Progress& progress) const {
+#pragma nounroll
+    while (progress.done < most) {
+      const int count = at_most(own - progress.done, N), depth = most - progress.done;
+      const auto load = [&](auto address, int i) {
+        return source(address, i).template ragged<N>(count, depth);
+      };
+      at.advanced(step, progress.done).read(load, [&](const auto&... tiles) {
+        progress.template add<false>(op, count, tiles...);
+      });
+    }
+  }
+};
+
+/// `size` elements from `at` on, `step` apart, for an item whose neighbours may be anywhere.
+template <Operator Op>
+typename Op::State fold_alone(const Op& op, const CursorOf<Op>& at, const StepOf<Op>& step,
+                              int size) {
+  return Stretch<Op, Lanes::apart>{op, at, {}, step, size, 0, size}.fold();
+}
+
+/// The step between neighbouring lanes, with what the switches tell the compiler about it.
+template <Operator Op>
+StepOf<Op> known_lane_step(StepOf<Op> step) {
+  if (lane_stride() == 0) return step;
+  CursorOf<Op>().for_each_array(
+      [&](auto*, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
+  return step;
+}
+
+}  // namespace dpreduce

@@ -1,0 +1,29 @@
+"""The manual's examples and the programs in examples/ work."""
+
+import subprocess
+import sys
+
+import pytest
+
+from .. import manual
+from ..manual import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if manual.blocks(page, "python")], ids=lambda page: page.name
+)
+def test_a_page_runs_from_top_to_bottom(page):
+    """The examples assert their own results."""
+    assert any("assert" in block for block in manual.blocks(page, "python"))
+    manual.run(page)
+
+
+def test_statistics_over_a_dask_cluster():
+    command = [sys.executable, "-m", "examples.dask_moments", "--chunks", "9", "--rows", "2000"]
+    result = subprocess.run(
+        command, cwd=ROOT, capture_output=True, text=True, timeout=300, check=False
+    )
+    assert result.returncode == 0, result.stderr
+    assert "18000 rows" in result.stdout
