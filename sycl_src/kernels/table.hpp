@@ -1,8 +1,8 @@
 // The words that the tables of built-in kernels are written in.
 #pragma once
 
-#include <dpreduce/device/entry_points.hpp>
 #include <dpreduce/core/numbers.hpp>
+#include <dpreduce/device/entry_points.hpp>
 
 using namespace dpreduce;
 

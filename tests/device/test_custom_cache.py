@@ -124,7 +124,7 @@ def test_a_header_that_changes_during_the_compile_is_not_vouched_for(fake_compil
 def test_the_key_covers_source_options_flags_and_search_paths(fake_compiler, monkeypatch):
     assert module_of("a") == module_of("a") != module_of("b")
     module_of("a", "-DA")
-    monkeypatch.setattr(fake_compiler, "FLAGS", ("-O3",))
+    monkeypatch.setattr(compiler, "FLAGS", ("-O3",))
     module_of("a")
     monkeypatch.setenv("CPATH", "/elsewhere")
     module_of("a")

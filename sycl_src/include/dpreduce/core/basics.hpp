@@ -10,12 +10,14 @@ namespace dpreduce {
 /// Counts and offsets, in elements. Arrays may hold more than 2^31.
 using Index = std::int64_t;
 
-/// Items in a sub-group of dpreduce's own kernels. Every Intel device has sub-groups of 16.
 #ifdef __NVPTX__
-inline constexpr int lanes = 32;
+inline constexpr bool is_intel = false;
 #else
-inline constexpr int lanes = 16;
+inline constexpr bool is_intel = true;
 #endif
+
+/// Items in a sub-group of dpreduce's own kernels. Every Intel device has sub-groups of 16.
+inline constexpr int lanes = is_intel ? 16 : 32;
 
 /// An item of a plan's grid. dpctl refuses 2^31 items at once, so a grid may take several launches.
 struct Item : sycl::nd_item<1> {

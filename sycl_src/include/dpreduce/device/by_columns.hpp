@@ -1,8 +1,8 @@
 // The kernel for long columns.
 #pragma once
 
-#include <dpreduce/work_group/columns.hpp>
 #include <dpreduce/device/arrays.hpp>
+#include <dpreduce/work_group/columns.hpp>
 
 namespace dpreduce {
 

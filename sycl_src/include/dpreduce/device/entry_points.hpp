@@ -4,11 +4,11 @@
 // plan, and no work-group waits for another.
 #pragma once
 
+#include <dpreduce/core/kernel.hpp>
 #include <dpreduce/device/by_columns.hpp>
 #include <dpreduce/device/by_items.hpp>
 #include <dpreduce/device/by_rows.hpp>
 #include <dpreduce/device/merge.hpp>
-#include <dpreduce/core/kernel.hpp>
 
 namespace dpreduce {
 

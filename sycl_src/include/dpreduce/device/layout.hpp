@@ -1,8 +1,8 @@
 // Where a reduction's elements and results are: the device's half of the planner's axes.
 #pragma once
 
-#include <dpreduce/item/cursor.hpp>
 #include <dpreduce/core/switches.hpp>
+#include <dpreduce/item/cursor.hpp>
 
 namespace dpreduce {
 

@@ -1,10 +1,10 @@
 // GroupNorm on (N, positions, C): each group is a few neighbouring columns.
 #pragma once
 
-#include <dpreduce/work_group/columns.hpp>
 #include <dpreduce/group_norm/problem.hpp>
 #include <dpreduce/group_norm/transform.hpp>
 #include <dpreduce/sub_group/reduce.hpp>
+#include <dpreduce/work_group/columns.hpp>
 
 namespace dpreduce::group_norm {
 

@@ -1,8 +1,8 @@
 // The arrays and sizes of one GroupNorm call, whatever their layout.
 #pragma once
 
-#include <dpreduce/group_norm/normaliser.hpp>
 #include <dpreduce/core/switches.hpp>
+#include <dpreduce/group_norm/normaliser.hpp>
 
 namespace dpreduce::group_norm {
 

@@ -1,8 +1,8 @@
 // A place in all of an operator's inputs at once.
 #pragma once
 
-#include <dpreduce/operator.hpp>
 #include <dpreduce/item/storage.hpp>
+#include <dpreduce/operator.hpp>
 #include <tuple>
 #include <utility>
 

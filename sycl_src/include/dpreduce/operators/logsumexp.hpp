@@ -2,8 +2,8 @@
 #pragma once
 
 #include <dpreduce/core/numbers.hpp>
-#include <dpreduce/operator.hpp>
 #include <dpreduce/core/two_part.hpp>
+#include <dpreduce/operator.hpp>
 #include <functional>
 #include <numbers>
 

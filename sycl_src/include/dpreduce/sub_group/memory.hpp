@@ -6,8 +6,8 @@
 #pragma once
 
 #include <dpreduce/core/basics.hpp>
-#include <dpreduce/sub_group/place.hpp>
 #include <dpreduce/core/switches.hpp>
+#include <dpreduce/sub_group/place.hpp>
 
 namespace dpreduce {
 
@@ -35,7 +35,7 @@ inline constexpr ext::properties block_properties{ext::data_placement_striped,
 /// Larger elements have no block message, and need none: each lane loads 16 bytes as it is.
 template <class T>
 bool uses_messages() {
-  return sizeof(T) <= 8 && block_messages();
+  return is_intel && sizeof(T) <= 8 && block_messages();
 }
 
 template <int Alignment, class T>

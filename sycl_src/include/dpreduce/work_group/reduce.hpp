@@ -6,8 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <dpreduce/sub_group/reduce.hpp>
 #include <dpreduce/core/sycl.hpp>
+#include <dpreduce/sub_group/reduce.hpp>
 
 namespace dpreduce {
 
