@@ -43,18 +43,18 @@ soak-%:
 	  $(SOAK_$*) tests/device/test_random_cases.py -k "$$dtypes" $(ARGS) || exit 1; \
 	done
 
-CXX_FILES = $(shell find sycl_src dpreduce/_compile tests benchmarks examples -name '*.[ch]pp')
+CXX_FILES = $(shell find sycl_src dpreduce/_compile tools tests benchmarks examples -name '*.[ch]pp')
 
 lint: $(CURRENT)/.with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
 format: $(CURRENT)/.with-lint
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
-	$(BIN)/clang-format -i $(CXX_FILES)
+	@$(BIN)/clang-format -i $(CXX_FILES)
 
 bench: build $(CURRENT)/.with-bench $(PREVIOUS)/.done $(TOOLCHAIN)
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -73,8 +73,8 @@ driver-check: build $(PREVIOUS)/.done
 	$(LAUNCHER) $(CURRENT)/bin/python -m tools.driver_check $(ARGS)
 	$(LAUNCHER) $(PREVIOUS)/bin/python -m tools.driver_check $(ARGS)
 
-ptx: build $(TOOLCHAIN)
-	$(BIN)/python -m tools.build_ptx $(ARGS)
+ptx: $(CURRENT)/.done $(TOOLCHAIN)
+	$(BIN)/python -m tools.nvidia.build $(ARGS)
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
 wheel: $(CURRENT)/.done

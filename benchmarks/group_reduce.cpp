@@ -35,12 +35,13 @@ struct Welford {
   }
 };
 
-enum class Method { local_tree, all_items, leader_only, serial, built_in };
-constexpr const char* method_names[] = {"dpctl", "all items", "leader only", "serial", "built-in"};
+enum class Method { local_tree, all_items, leader_only, commutative, serial, built_in };
+constexpr const char* method_names[] = {"dpctl",       "all items", "leader only",
+                                        "commutative", "serial",    "built-in"};
 
 template <Method How, class Op, class State = typename Op::State>
 State reduce(const sycl::nd_item<1>& item, State own, const sycl::local_accessor<State>& memory,
-             dpreduce::GroupScratch<State>& scratch) {
+             dpreduce::GroupScratch<State>& scratch, dpreduce::ItemScratch<State>& item_scratch) {
   const auto group = item.get_group();
   if constexpr (How == Method::local_tree) {
     return dpctl::tensor::sycl_utils::custom_reduce_over_group(group, memory, own, Op());
@@ -48,6 +49,8 @@ State reduce(const sycl::nd_item<1>& item, State own, const sycl::local_accessor
     return dpreduce::all_reduce_over_group(item, own, Op(), scratch);
   } else if constexpr (How == Method::leader_only) {
     return dpreduce::reduce_over_group(item, own, Op(), scratch);
+  } else if constexpr (How == Method::commutative) {
+    return dpreduce::all_reduce_over_group(item, own, dpreduce::Commutative{Op()}, item_scratch);
   } else if constexpr (How == Method::built_in) {
     return sycl::reduce_over_group(group, own, sycl::minimum<>());  // Ignores NaN; takes no struct.
   } else {
@@ -79,12 +82,13 @@ template <Method How, class Op>
 void time_reduce(sycl::queue& queue, const float* x, float* results, size_t items) {
   const auto launch = [&](size_t groups, size_t repeats) {
     return queue.submit([&](sycl::handler& handler) {
-      sycl::local_accessor<typename Op::State> memory(items, handler);
+      sycl::local_accessor<typename Op::State> memory(2 * items, handler);
       handler.parallel_for(sycl::nd_range<1>(groups * items, items), [=](sycl::nd_item<1> item) {
         dpreduce::GroupScratch<typename Op::State> scratch(&memory[0]);
+        dpreduce::ItemScratch<typename Op::State> item_scratch(&memory[0]);
         for (size_t i = 0; i < repeats; ++i) {
           const auto own = Op::load(x[i * items + item.get_global_id(0)]);
-          const auto all = reduce<How, Op>(item, own, memory, scratch);
+          const auto all = reduce<How, Op>(item, own, memory, scratch, item_scratch);
           if (item.get_local_id(0) == 0) results[i + item.get_group(0)] = Op::finish(all);
         }
       });
@@ -169,8 +173,9 @@ int main() {
     time_moments<false>(queue, x, squares / elements);
     time_moments<true>(queue, x, squares / elements);
   }
-  time_methods<Minimum, local_tree, all_items, leader_only, serial, built_in>(queue, x, results);
-  time_methods<Welford, local_tree, all_items, leader_only, serial>(queue, x, results);
+  time_methods<Minimum, local_tree, all_items, leader_only, commutative, serial, built_in>(queue, x,
+                                                                                           results);
+  time_methods<Welford, local_tree, all_items, leader_only, commutative, serial>(queue, x, results);
   sycl::free(x, queue);
   sycl::free(results, queue);
 }

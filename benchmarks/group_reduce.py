@@ -51,6 +51,12 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
         )
         for what, key in (("throughput", "seconds"), ("latency", "latency"))
     ]
+    over_built_in = {
+        case: methods["commutative"]["seconds"] / methods["built-in"]["seconds"]
+        for case, methods in cases.items()
+        if "built-in" in methods
+    }
+    targets.append(report.Target("throughput: commutative / built-in", 2, over_built_in, True))
     print("ms: 2^24 elements, one for each item. ns: one reduction by one work-group.")
     report.write(settings.folder / "group_reduce", queue.sycl_device.name, rows, targets, lines)
     print(tabulate([line for line in lines if "update" in line], "keys", "github", floatfmt=".3g"))

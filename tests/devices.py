@@ -17,15 +17,20 @@ _EAGER = {
     "least_deferring": 0,
     "least_undeferred": 4,
     "least_panel_bytes": 64,
+    "least_measured_panel_bytes": 64,
     "panel_slots": 160,
     "mapped_columns": 160,
+    "most_unsplit_bytes": 0,
 }
 MINIATURES = {
-    "small gpu": Device(2, 80, 64 << 10, True, GPU_TUNING._replace(block_lines=32, **_EAGER)),
+    "small gpu": Device(
+        2, 80, 64 << 10, 1 << 20, True, GPU_TUNING._replace(most_block_lines=32, **_EAGER)
+    ),
     "small cpu": Device(
         3,
         64,
         32 << 10,
+        1 << 20,
         True,
         CPU_TUNING._replace(cached_below_bytes=0, core_cache_bytes=0, **_EAGER),
     ),

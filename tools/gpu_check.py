@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from dpreduce._plan.device import LANES
 from dpreduce._plan.plan import Access
-from dpreduce._runtime.loader import LEVEL_ZERO_OPTIONS, MODULES, OPENCL_GPU_OPTIONS
+from dpreduce._runtime.loader import MODULES
 
 from . import gpu_variants, ocloc, sample_operators
 from .gpus import PRODUCTS
@@ -87,9 +87,14 @@ def jobs(device: str, match: str, strength: int) -> list[Job]:
         return modules.get(name) or sample_operators.module(samples[name], name, access)
 
     # The back ends' options take turns.
-    options = itertools.cycle((LEVEL_ZERO_OPTIONS, OPENCL_GPU_OPTIONS))
+    level_zero = itertools.cycle((True, False))
     return [
-        Job(name, module(name, variant.access), device, variant._replace(options=next(options)))
+        Job(
+            name,
+            module(name, variant.access),
+            device,
+            variant._replace(level_zero=next(level_zero)),
+        )
         for name in sorted(variants)
         if re.search(match, name)
         for variant in gpu_variants.covering_variants(variants[name], strength)

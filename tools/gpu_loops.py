@@ -9,13 +9,14 @@ import argparse
 import itertools
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from tabulate import tabulate
 
-from dpreduce._diagnose.measure.models import MODEL_SHAPES
+from dpreduce._diagnose.measure.models import Model
 from dpreduce._plan.builtins import BUILTINS, Request
 from dpreduce._plan.device import LANES, Device
 from dpreduce._plan.plan import Launch
@@ -26,7 +27,20 @@ from . import ocloc, workloads
 from .gpus import PRODUCTS
 from .workloads import View
 
-FUNCTIONS = ("sum", "min", "mean", "var", "prod", "logsumexp")
+_FLOAT32, _FLOAT16 = np.dtype(np.float32), np.dtype(np.float16)
+
+FUNCTIONS = {
+    _FLOAT32: ("sum", "min", "argmax", "mean", "var", "prod", "logsumexp"),
+    _FLOAT16: ("sum", "min", "var"),
+    np.dtype(np.int8): ("sum", "min", "var"),
+}
+
+_VIEWS = {
+    title: View((2**15, 2**12), (1, 1), (axis,)) for title, axis in (("rows", 1), ("columns", 0))
+}
+
+# Its groups are too large to stay in registers, so that each pass is a loop.
+_STREAMED = Model("", (1, 128, 512, 512))
 
 _BLOCK_MESSAGE = r"{}\.ugm\.d(\d+)x(\d+)t\.a64"
 _COSTLY = {
@@ -39,10 +53,10 @@ _COSTLY = {
 class Loop(NamedTuple):
     instructions: list[str]
 
-    def elements(self, access: str) -> int:
-        """How many float32 an item moves with block messages."""
-        messages = re.findall(_BLOCK_MESSAGE.format(access), "\n".join(self.instructions))
-        return sum(int(bits) * int(count) for bits, count in messages) // (32 * LANES)
+    def messages(self, access: str) -> list[int]:
+        """The bytes that each of its block messages moves for one lane."""
+        found = re.findall(_BLOCK_MESSAGE.format(access), "\n".join(self.instructions))
+        return [int(bits) * int(count) // (8 * LANES) for bits, count in found]
 
     def count(self, pattern: str) -> int:
         return sum(bool(re.search(pattern, line)) for line in self.instructions)
@@ -64,48 +78,73 @@ def loops(listing: str) -> Iterator[Loop]:
         yield Loop([line for line in own if line and not line.endswith(":")])
 
 
-def launches(device: Device) -> Iterator[Launch]:
-    """The main launch of some large float32 calls."""
-    float32 = np.dtype(np.float32)
-    for name, pattern in itertools.product(FUNCTIONS, ("long rows", "columns")):
-        operator = BUILTINS[name](Request(name, float32, device.has_float64))
-        problem = workloads.reduction_problem(operator, [float32], View.of(pattern, 10**8))
-        yield plan_reduction(problem, device).launches[0]
-    parameters = {"weight_dtype": float32, "bias_dtype": float32}
-    for last, activation in ((False, None), (False, "silu"), (True, None)):
-        yield workloads.group_norm_plan(
-            MODEL_SHAPES[0], last, "float32", device, activation=activation, **parameters
-        ).launches[-1]
+class Pass(NamedTuple):
+    launch: Launch
+    dtype: np.dtype
+    writes: bool = False
 
 
-def rows(launch: Launch, device: str) -> Iterator[dict[str, Any]]:
-    """The leanest loop of each pass; the others are for ragged ends and borders of channels."""
-    kernel = launch.kernel
-    listing = ocloc.build(built_in_module(kernel), device, ocloc.Variant.of(launch)).listing
-    reading = [loop for loop in loops(listing) if loop.elements("load")]
-    for name in ("fold", "write") if kernel.startswith("group_norm") else ("fold",):
-        own = (loop for loop in reading if bool(loop.elements("store")) == (name == "write"))
-        loop = min(own, key=lambda loop: len(loop.instructions))
-        yield {
-            "kernel": kernel,
-            "device": device,
-            "loop": name,
-            "elements": loop.elements("load"),
-            "instructions per element": len(loop.instructions) / loop.elements("load"),
-        } | {kind: loop.count(pattern) for kind, pattern in _COSTLY.items()}
+def passes(device: Device) -> Iterator[tuple[str, list[Pass]]]:
+    """Some large calls, each with its passes over the elements."""
+    for dtype, names in FUNCTIONS.items():
+        for name, (title, view) in itertools.product(names, _VIEWS.items()):
+            operator = BUILTINS[name](Request(name, dtype, has_float64=False))
+            problem = workloads.reduction_problem(operator, [dtype], view)
+            launch = plan_reduction(problem, device).launches[0]
+            yield f"{name}, {dtype}, {title}", [Pass(launch, dtype)]
+    for dtype, last, activation in itertools.product(
+        (_FLOAT32, _FLOAT16), (False, True), (None, "silu")
+    ):
+        options = {"weight_dtype": dtype, "bias_dtype": dtype, "activation": activation}
+        plan = workloads.group_norm_plan(_STREAMED, last, dtype.name, device, **options)
+        words = ("group_norm", dtype.name, f"channels-{'last' if last else 'first'}", activation)
+        both = [Pass(plan.launches[0], dtype), Pass(plan.launches[-1], dtype, writes=True)]
+        yield ", ".join(filter(None, words)), both
+
+
+def main_loop(one: Pass, device: str) -> Loop:
+    """The one with the widest loads, and of those the leanest. The others are for ragged ends."""
+    variant = ocloc.Variant.of(one.launch, PRODUCTS[device].tuning)
+    listing = ocloc.build(built_in_module(one.launch.kernel), device, variant).listing
+    return min(
+        (
+            loop
+            for loop in loops(listing)
+            if loop.messages("load") and bool(loop.messages("store")) == one.writes
+        ),
+        key=lambda loop: (-min(loop.messages("load")), len(loop.instructions)),
+    )
+
+
+def cell(call: str, its_passes: list[Pass], device: str) -> tuple[str, int]:
+    """The instructions per element of each pass, and the bytes per lane of the narrowest load."""
+    counts, widths = [], []
+    for one in its_passes:
+        loop = main_loop(one, device)
+        elements = sum(loop.messages("load")) // one.dtype.itemsize
+        for kind, pattern in _COSTLY.items():
+            is_own_to_silu = kind == "divisions" and "silu" in call and one.writes
+            if loop.count(pattern) >= elements * (1 + is_own_to_silu):
+                sys.exit(f"{one.launch.kernel} on {device} has {kind} for each element")
+        counts.append(len(loop.instructions) / elements)
+        widths += loop.messages("load")
+    parts = " + ".join(f"{count:.1f}" for count in counts)
+    return parts if len(counts) == 1 else f"{parts} = {sum(counts):.1f}", min(widths)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", nargs="+", choices=PRODUCTS, default=["dg2", "bmg"])
-    devices = parser.parse_args().devices
+    parser.add_argument("--match", default="", help="only calls that match this expression")
+    arguments = parser.parse_args()
     print(f"ocloc {ocloc.require()}\n")
-    table = [row for d in devices for launch in launches(PRODUCTS[d]) for row in rows(launch, d)]
-    print(tabulate(table, "keys", "github", floatfmt=".1f"))
-    for row, kind in itertools.product(table, _COSTLY):
-        is_own_to_silu = kind == "divisions" and "silu" in row["kernel"] and row["loop"] == "write"
-        if row[kind] >= row["elements"] * (1 + is_own_to_silu):
-            sys.exit(f"{row['kernel']} on {row['device']} has {kind} for each element")
+    table: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for device in arguments.devices:
+        for call, its_passes in passes(PRODUCTS[device]):
+            if re.search(arguments.match, call):
+                counts, width = cell(call, its_passes, device)
+                table[call] |= {"call": call, device: counts, f"bytes per lane, {device}": width}
+    print(tabulate(table.values(), "keys", "github", disable_numparse=True))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def every_variant(device: Device) -> dict[str, list[Variant]]:
     found: defaultdict[str, dict[Variant, None]] = defaultdict(dict)
     for plans in (_reduction_plans, _plans_of_stored_moments, _group_norm_plans):
         for launch in (launch for plan in plans(device) for launch in plan.launches):
-            found[launch.kernel][Variant.of(launch)] = None
+            found[launch.kernel][Variant.of(launch, device.tuning)] = None
     yardsticks = {name: [Variant(Access())] for name in YARDSTICKS}
     return {kernel: list(variants) for kernel, variants in found.items()} | yardsticks
 

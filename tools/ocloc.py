@@ -10,25 +10,26 @@ from typing import NamedTuple, Self
 from dpreduce._compile import spirv
 from dpreduce._plan.device import LANES
 from dpreduce._plan.plan import Access, Launch, Switches, switches
-from dpreduce._plan.tuning import GPU_TUNING
-from dpreduce._runtime.loader import LEVEL_ZERO_OPTIONS
+from dpreduce._plan.tuning import GPU_TUNING, Tuning
+from dpreduce._runtime.loader import gpu_options
 
 
 class Variant(NamedTuple):
     """What the loader decides."""
 
     access: Access
+    tuning: Tuning = GPU_TUNING
     lone_sub_group: bool = False
-    options: str = LEVEL_ZERO_OPTIONS
+    level_zero: bool = True
 
     @classmethod
-    def of(cls, launch: Launch) -> Self:
-        return cls(launch.access, launch.work_group_size == LANES)
+    def of(cls, launch: Launch, tuning: Tuning) -> Self:
+        return cls(launch.access, tuning, launch.work_group_size == LANES)
 
     @property
     def switches(self) -> Switches:
-        work_group_size = LANES * (1 if self.lone_sub_group else GPU_TUNING.sub_groups)
-        return switches(work_group_size, False, self.access, GPU_TUNING)
+        work_group_size = LANES * (1 if self.lone_sub_group else self.tuning.sub_groups)
+        return switches(work_group_size, False, self.access, self.tuning)
 
     def __str__(self) -> str:
         """The switches that differ from their defaults."""
@@ -65,7 +66,8 @@ def build(module: bytes, device: str, variant: Variant) -> Binary:
                 raise RefusedError((done.stdout + done.stderr).strip())
 
         (folder / "k.spv").write_bytes(spirv.specialise(module, variant.switches))
-        source = ("-spirv_input", "-file", "k.spv", "-options", variant.options)
+        options = gpu_options(variant.level_zero, module, variant.tuning)
+        source = ("-spirv_input", "-file", "k.spv", "-options", options)
         run("compile", *source, "-output", "k", "-output_no_suffix")
         run("disasm", "-file", "k.bin", "-dump", "dump")
         (listing,) = (folder / "dump").glob(".text.__sycl_kernel_*.asm")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._plan.group_norm import Problem, plan_group_norm
-from .._plan.layout import nearest_layout
+from .._plan.group_norm.layout import nearest_layout
 from .._runtime.compat import tensor
 from .._runtime.program import Program
 from .arrays import (

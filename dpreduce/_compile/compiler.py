@@ -26,7 +26,7 @@ FLAGS = (
 )
 
 OPTIMISER_FLAGS = (
-    "-inline-threshold=100000",  # A call would put the tiles that it is given in private memory.
+    "-inline-threshold=1000000",  # A call would put the tiles that it is given in private memory.
     "-sycl-opt",  # As in DPC++: leaves out the passes that suit only a CPU.
 )
 

@@ -4,11 +4,8 @@ import math
 from typing import NamedTuple
 
 from .device import BLOCK_SIZE, LANES, TILE_SIZE, Device
-from .plan import Arguments, Divisor, Launch, ceil_div, cut, round_up
+from .plan import Access, Arguments, Divisor, Launch, ceil_div, cut, round_up
 from .split import count_pieces, pieces_against_drift
-
-# Widths are best made of whole blocks, or else of whole strips.
-_WHOLE_STEPS = (BLOCK_SIZE * LANES, LANES, 1)
 
 
 class PanelShape(NamedTuple):
@@ -23,88 +20,132 @@ class PanelGrid(NamedTuple):
     piece_rows: int
     work_groups: int
     sub_groups: int
-    slots: int
+    line_width: int
+    lane_columns: int
+    block_lines: int
 
     def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
-        local_bytes = self.slots * state_bytes
-        return Launch(kernel, self.work_groups, self.sub_groups * LANES, local_bytes, arguments)
+        local_bytes = self.shape.bands * self.line_width * state_bytes
+        grid = (self.work_groups, self.sub_groups * LANES)
+        access = Access(lane_columns=self.lane_columns, block_lines=self.block_lines)
+        return Launch(kernel, *grid, local_bytes, arguments, access)
+
+    def merges_by_sub_group(self, groups: int, states: int) -> bool:
+        """Whether a sub-group for each of a panel's groups is quicker than a lane for each.
+
+        A sub-group spends about three steps on shuffles. A lane spends one on each of its group's
+        `states`, and another to gather that.
+        """
+        rounds = ceil_div(groups, self.sub_groups)
+        return (ceil_div(states, LANES) + 3) * rounds < 2 * states * ceil_div(rounds, LANES)
 
 
 def most_slots(state_bytes: int, device: Device) -> int:
     return min(device.tuning.panel_slots, device.local_bytes // 2 // state_bytes) // LANES * LANES
 
 
-def panel_width(
-    batch: int,
-    columns: int,
-    multiple: int,
-    itemsize: int,
-    state_bytes: int,
-    touched_bytes: int,
-    most_pieces: int,
-    device: Device,
-) -> int:
-    """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
-    slots = most_slots(state_bytes, device)
-    fitting = (math.lcm(multiple, step) for step in _WHOLE_STEPS)
-    multiple = next(width for width in fitting if width <= slots)
-    narrowest = device.tuning.least_panel_bytes // itemsize
-    if touched_bytes < device.tuning.cached_below_bytes:
-        narrowest = device.tuning.least_cached_panel
-    panels = max(
-        min(ceil_div(device.threads, batch), columns // narrowest),
-        ceil_div(columns, slots // multiple * multiple),
+def wide_columns(itemsize: int) -> int:
+    """As in panel.hpp."""
+    return (8 if itemsize < 4 else 16) // itemsize
+
+
+class Columns:
+    """Plans panels for one kind of element and state. Only a single contiguous input `may_widen`."""
+
+    def __init__(self, itemsize: int, state_bytes: int, may_widen: bool, device: Device) -> None:
+        self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
+        self.slots = most_slots(state_bytes, device)
+        self._wide = 1
+        if may_widen and device.tuning.wide_strips:
+            # These sizes are those of columns.hpp.
+            allowed = 176 if device.tuning.registers < 128 else 352
+            fitting = max(allowed // (state_bytes + 8 * itemsize), 1)
+            self._wide = min(wide_columns(itemsize), 1 << fitting.bit_length() - 1)
+        # Widths are best made of the widest strips, or else of narrow ones.
+        widest = self._wide * LANES if device.tuning.wide_strips else BLOCK_SIZE * LANES
+        self._steps = (widest, LANES, 1)
+
+    def _narrowest(self, touched_bytes: int) -> int:
+        tuning = self._device.tuning
+        if touched_bytes < tuning.cached_below_bytes:
+            return tuning.least_cached_panel
+        return max(tuning.least_panel_bytes // self._itemsize, 1)
+
+    def panel_width(
+        self, batch: int, columns: int, multiple: int, touched_bytes: int, most_pieces: int
+    ) -> int:
+        """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
+        device = self._device
         # Where scratch limits the pieces, narrow panels make up for them with more bands.
-        ceil_div(2 * device.threads, device.sub_groups * batch * max(most_pieces, 1)),
-    )
-    return min(cut(columns, panels, multiple)[1], columns)
+        sub_groups = max(min(device.sub_groups, self.slots // (self._wide * LANES)), 1)
+        least_panels = ceil_div(device.threads, sub_groups * batch * max(most_pieces, 1))
+        fitting = (math.lcm(multiple, step) for step in self._steps)
+        most = max(min(self.slots, columns // least_panels), multiple)
+        multiple = next(width for width in fitting if width <= most)
+        panels = max(
+            min(ceil_div(device.threads, batch), columns // self._narrowest(touched_bytes)),
+            ceil_div(columns, self.slots // multiple * multiple),
+            least_panels,
+        )
+        return min(cut(columns, panels, multiple)[1], columns)
 
+    def plan_panels(
+        self,
+        panels: int,
+        rows: int,
+        run_rows: int,
+        width: int,
+        row_stride: int,
+        rows_touch: bool,
+        may_band: bool,
+        most_pieces: int,
+        drifts: bool = False,
+    ) -> PanelGrid:
+        """The `rows` come in evenly spaced runs of `run_rows`.
 
-def plan_panels(
-    panels: int,
-    rows: int,
-    run_rows: int,
-    width: int,
-    rows_touch: bool,
-    may_band: bool,
-    itemsize: int,
-    state_bytes: int,
-    most_pieces: int,
-    device: Device,
-    drifts: bool = False,
-) -> PanelGrid:
-    """The `rows` come in evenly spaced runs of `run_rows`.
+        `rows_touch` if each row of a panel ends where the next begins, and order is free. Bands
+        share each run, so without `may_band` they would mix up the order of several.
+        """
+        device, tuning = self._device, self._device.tuning
+        rows_per_line = self._rows_per_line(width, run_rows) if rows_touch else 1
+        line_width = rows_per_line * width
+        lines, run_lines = ceil_div(rows, rows_per_line), ceil_div(run_rows, rows_per_line)
 
-    `rows_touch` if each row of a panel ends where the next begins, and order is free. Bands share
-    each run, so without `may_band` they would mix up the order of several.
-    """
-    slots = most_slots(state_bytes, device)
-    rows_per_line = 1
-    if rows_touch:
-        # Each row of a line costs slots to clear and merge, which short columns do not repay.
-        least = device.tuning.least_line_bytes // itemsize
+        # A wide strip that is cut short is read as narrow ones in turn, which only many may hide.
+        wide_width = self._wide * LANES
+        is_wide = line_width % wide_width == 0 or line_width > 2 * wide_width
+        # Wide strips need four times the local memory for each sub-group, and more lines.
+        is_wide &= panels * rows * width >= 2 * self._wide * tuning.least_share * device.threads
+        lane_columns = self._wide if is_wide else 1
+
+        line_bytes = max(abs(row_stride), width) * rows_per_line * self._itemsize
+        block_lines = 1 << max(tuning.block_bytes // line_bytes, TILE_SIZE).bit_length() - 1
+        block_lines = min(block_lines, tuning.most_block_lines)
+
+        strips = ceil_div(line_width, lane_columns * LANES)
+        across = ceil_div(strips, ceil_div(strips, device.sub_groups))
+        least_lines = max(tuning.least_share // LANES, 1)
+        bands = min(device.sub_groups // across, self.slots // line_width, run_lines // least_lines)
+        bands = max(1, bands * may_band)
+        share = ceil_div(rows * width, bands * across)
+        pieces = count_pieces(panels * bands * across, share, device, most_pieces)
+        if drifts:
+            link = min(ceil_div(run_lines, bands), block_lines)
+            chain = ceil_div(lines, bands)
+            pieces = max(pieces, pieces_against_drift(chain, link, self._state_bytes))
+        pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
+        bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
+
+        shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines)
+        sizes = (piece_lines * rows_per_line, panels * pieces, bands * across)
+        return PanelGrid(shape, pieces, *sizes, line_width, lane_columns, block_lines)
+
+    def _rows_per_line(self, width: int, run_rows: int) -> int:
+        """Each row of a line costs slots to clear and merge, which short columns do not repay."""
+        least = self._device.tuning.least_line_bytes // self._itemsize
         whole_strips = min(math.lcm(width, LANES), run_rows // 2 * width, 4 * LANES)
-        most = min(4 * least, slots, max(run_rows // TILE_SIZE * width, whole_strips))
-        choices = (round_up(least, math.lcm(width, step)) for step in _WHOLE_STEPS)
+        most = min(4 * least, self.slots, max(run_rows // TILE_SIZE * width, whole_strips))
+        choices = (round_up(least, math.lcm(width, step)) for step in self._steps)
         strips = most // math.lcm(width, LANES) * math.lcm(width, LANES)
         line = next((line for line in choices if line <= most), strips or most)
-        rows_per_line = max(1, line // width)
-    line_width = rows_per_line * width
-    lines, run_lines = ceil_div(rows, rows_per_line), ceil_div(run_rows, rows_per_line)
-
-    strips = ceil_div(line_width, LANES)
-    across = ceil_div(strips, ceil_div(strips, device.sub_groups))
-    least_lines = device.tuning.least_share // LANES
-    bands = min(device.sub_groups // across, slots // line_width, run_lines // least_lines)
-    bands = max(1, bands * may_band)
-    share = ceil_div(rows * width, bands * across)
-    pieces = count_pieces(panels * bands * across, share, device, most_pieces)
-    if drifts:
-        link = min(ceil_div(run_lines, bands), device.tuning.block_lines)
-        pieces = max(pieces, pieces_against_drift(ceil_div(lines, bands), link, state_bytes))
-    pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
-    bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
-
-    shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines)
-    piece_rows = piece_lines * rows_per_line
-    return PanelGrid(shape, pieces, piece_rows, panels * pieces, bands * across, bands * line_width)
+        return max(1, line // width)

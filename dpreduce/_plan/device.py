@@ -7,13 +7,15 @@ from .tuning import Tuning
 # These mirror the C++ headers.
 LANES = 16
 TILE_SIZE = 16
-BLOCK_SIZE = 8
+BLOCK_SIZE = 8  # Of RowWriter.
 
 
 class Device(NamedTuple):
     compute_units: int
     max_work_group_size: int
     local_bytes: int
+    cache_bytes: int
+    """Of the last level."""
     has_float64: bool
     tuning: Tuning
 

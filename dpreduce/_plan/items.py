@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .axes import Axis
 from .device import LANES, TILE_SIZE, Device
 from .lookahead import Lookahead, items_lookahead
-from .patterns import HALF_THE_LANES
+from .patterns import HALF_THE_LANES, count_team_lanes
 from .plan import ItemLoads, ceil_div, cut
 from .rows import RowGrid, deal_out
 from .split import count_pieces, pieces_against_drift
@@ -20,6 +20,7 @@ class ItemGrid(NamedTuple):
     piece_size: int
     known_run: int
     ahead: Lookahead
+    team_lanes: int
 
 
 def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -> ItemGrid:
@@ -28,10 +29,12 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
     width = walk.column.size if side_by_side else walk.results
     lines = walk.results // width
     known_run = tuning.known_run(walk.run.size, walk.elements, side_by_side)
+    team = count_team_lanes(walk, tuning) if loads is ItemLoads.GATHERED else 1
+    width *= team
 
     strips = lines * ceil_div(width, LANES)
-    pieces = count_pieces(strips, walk.count * min(width, LANES), device, most_pieces)
-    lanes_take_pieces = loads is ItemLoads.GATHERED and not tuning.few_registers
+    pieces = count_pieces(strips, walk.count * min(width, LANES) // team, device, most_pieces)
+    lanes_take_pieces = loads is ItemLoads.GATHERED and not tuning.single_task
     if lanes_take_pieces and width < HALF_THE_LANES:
         pieces = min(pieces * LANES // width, ceil_div(walk.count, tuning.most_alone), most_pieces)
     if walk.kernels.drifts:
@@ -40,10 +43,10 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
     pieces, piece_size = cut(walk.count or 1, max(pieces, 1), known_run or 1)
     lines, width = (lines, width * pieces) if lanes_take_pieces else (lines * pieces, width)
 
-    task_strips = 1 if tuning.few_registers else ceil_div(tuning.least_share, LANES * piece_size)
+    task_strips = 1 if tuning.single_task else ceil_div(tuning.least_share, LANES * piece_size)
     if batch and not walk.known_stride(walk.column):
         task_strips = min(task_strips, tuning.gathering_strips)
     _, span = cut(width, ceil_div(width, LANES * task_strips), LANES)
     grid = deal_out(lines, width, span, span, span * piece_size, device)
     ahead = items_lookahead(walk, loads, lanes_take_pieces and pieces > 1, tuning)
-    return ItemGrid(batch, columns, grid, pieces, piece_size, known_run, ahead)
+    return ItemGrid(batch, columns, grid, pieces, piece_size, known_run, ahead, team)

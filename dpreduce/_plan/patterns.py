@@ -3,8 +3,8 @@
 import enum
 
 from .columns import most_slots
-from .device import LANES, Device
-from .plan import ItemLoads
+from .device import LANES, TILE_SIZE, Device
+from .plan import ItemLoads, ceil_div
 from .tuning import Tuning
 from .walk import Walk
 
@@ -32,9 +32,9 @@ def choose_pattern(walk: Walk, device: Device) -> tuple[Teams | ItemLoads, Walk]
     else:
         pattern = _along_runs(walk, device)
     if pattern is None:
-        # Without the registers to put their lanes on pieces, items cannot share so few results.
+        # Items with a single task cannot put their lanes on pieces, to share so few results.
         is_long = walk.count > device.tuning.most_alone
-        needs_teams = walk.results < HALF_THE_LANES and is_long and device.tuning.few_registers
+        needs_teams = walk.results < HALF_THE_LANES and is_long and device.tuning.single_task
         pattern = Teams.ROWS if needs_teams else ItemLoads.GATHERED
     return pattern, walk.with_long_runs() if pattern is Teams.ROWS else walk
 
@@ -59,6 +59,8 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     most_grouped = min(tuning.most_grouped, most_slots(walk.kernels.state_bytes, device))
     if run.size <= most_grouped and _may_group(walk, tuning):
         return Teams.GROUPED_COLUMNS
+    if count_team_lanes(walk, tuning) > 1:
+        return ItemLoads.GATHERED
     if run.size > max(tuning.most_alone, tuning.most_transposed):
         return Teams.ROWS
     loads = abs(walk.known_stride(column)) * run.size
@@ -69,6 +71,15 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     if walk.results < HALF_THE_LANES:
         return Teams.ROWS if run.size >= LANES else None
     return ItemLoads.TRANSPOSED if run.size <= tuning.most_transposed else None
+
+
+def count_team_lanes(walk: Walk, tuning: Tuning) -> int:
+    """How many lanes gather each result: on short rows, enough for a tile each at most."""
+    is_short_row = tuning.most_alone < walk.run.size <= tuning.most_shared_by_lanes
+    is_innermost = walk.distance(walk.run) <= walk.distance(walk.column)
+    if is_short_row and is_innermost and walk.kernels.commutative and walk.results >= LANES:
+        return 1 << (ceil_div(walk.run.size, TILE_SIZE) - 1).bit_length()
+    return 1
 
 
 def _may_group(walk: Walk, tuning: Tuning) -> bool:

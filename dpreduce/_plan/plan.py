@@ -42,6 +42,22 @@ class Access(NamedTuple):
     grouped_columns: bool = False
     consecutive_positions: bool = False
     bytes_are_booleans: bool = False
+    cooperative: bool = False
+    team_lanes: int = 1
+    sub_group_per_group: bool = False
+    lane_columns: int = 1
+    block_lines: int = 0
+    written_columns: int = 1
+    written_lines: int = 0
+    held_blocks: int = 0
+
+
+class Pointer(NamedTuple):
+    """One of a call's pointers: its arrays, then its plan's table and scratch, and last null."""
+
+    number: int
+    offset: int = 0
+    """In bytes."""
 
 
 class Launch(NamedTuple):
@@ -55,6 +71,16 @@ class Launch(NamedTuple):
     written_bytes: int = 0
     prefetches: bool = True
     """Unless the input is in cache."""
+    pointers: tuple[Pointer, ...] = ()
+    """Those that the kernel takes, unless they are the call's own."""
+
+    @property
+    def sub_groups(self) -> int:
+        """In all of its work-groups."""
+        return self.work_groups * self.work_group_size // LANES
+
+    def own_pointers(self, of_call: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple([of_call[number] + offset for number, offset in self.pointers]) or of_call
 
     def should_prefetch(self, touched_bytes: int, tuning: Tuning) -> bool:
         is_transposed = self.access.item_loads is ItemLoads.TRANSPOSED
@@ -69,7 +95,7 @@ class Launch(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Launches that run one after another, on the same pointers."""
+    """Launches that run one after another."""
 
     launches: tuple[Launch, ...]
     touched_bytes: int
@@ -85,6 +111,15 @@ Switches: TypeAlias = tuple[tuple[int, int], ...]
 """The id and the value of each."""
 
 
+_TUNING_SWITCHES = (
+    "block_messages",
+    "registers",
+    "single_task",
+    "masks_are_slow",
+    "hardware_exp",
+)
+
+
 @functools.cache
 def _switch_id(name: str) -> int:
     return functools.reduce(lambda hashed, letter: hashed * 31 + letter, name.encode(), 0) % 2**31
@@ -94,11 +129,9 @@ def switches(work_group_size: int, prefetches: bool, access: Access, tuning: Tun
     """The constants of switches.hpp."""
     named = access._asdict() | {
         "lone_sub_group": work_group_size == LANES,
-        "block_messages": tuning.block_messages,
         "prefetch_bytes": tuning.prefetch_bytes if prefetches else 0,
-        "block_lines": tuning.block_lines,
-        "few_registers": tuning.few_registers,
     }
+    named |= {name: getattr(tuning, name) for name in _TUNING_SWITCHES}
     return tuple((_switch_id(name), int(value)) for name, value in named.items())
 
 

@@ -3,7 +3,7 @@
 import math
 
 from .axes import Axis, Table
-from .columns import panel_width, plan_panels
+from .columns import Columns
 from .deferral import choose_stages
 from .device import LANES, Device
 from .items import plan_items
@@ -204,19 +204,21 @@ class _Planner:
         group, down = (walk.run.size, walk.reduced[:-1]) if grouped else (1, walk.reduced)
         across = Axis(kept.size * group, (walk.run if grouped else kept).strides)
         matrices, rows = walk.results // kept.size, walk.count // group
-        sizes = (walk.itemsize, self.kernels.state_bytes)
-        limits = (self.most_pieces, self.device)
-        width = panel_width(matrices, across.size, group, *sizes, walk.touched_bytes, *limits)
+        may_widen = walk.arrays == 1 and walk.known_stride(across) == 1
+        columns = Columns(walk.itemsize, self.kernels.state_bytes, may_widen, self.device)
+        width = columns.panel_width(
+            matrices, across.size, group, walk.touched_bytes, self.most_pieces
+        )
         panels = ceil_div(across.size, width)
-        grid = plan_panels(
+        grid = columns.plan_panels(
             matrices * panels,
             rows,
             down[-1].size,
             width,
+            walk.stride(down[-1]),
             panels == 1 and walk.continues(across, down[-1]),
             self.kernels.commutative or len(down) == 1,
-            *sizes,
-            *limits,
+            self.most_pieces,
             self.kernels.drifts,
         )
         arguments = (
@@ -234,7 +236,11 @@ class _Planner:
             grid.piece_rows,
         )
         launch = grid.launch(self.kernels.name("columns"), self.kernels.state_bytes, arguments)
-        return self._with_lanes_on(across, launch).switched(grouped_columns=grouped), grid.pieces
+        launch = launch.switched(
+            grouped_columns=grouped,
+            sub_group_per_group=grouped and grid.merges_by_sub_group(width // group, group),
+        )
+        return self._with_lanes_on(across, launch), grid.pieces
 
     def _by_items(self, loads: ItemLoads) -> tuple[Launch, int]:
         grid = plan_items(self.walk, loads, self.most_pieces, self.device)
@@ -249,7 +255,9 @@ class _Planner:
         )
         launch = grid.strips.launch(self.kernels.name("items"), 0, arguments)
         launch = launch._replace(prefetches=any(grid.ahead.sizes))
-        launch = launch.switched(lane_stride=0, run_size=grid.known_run, item_loads=loads)
+        launch = launch.switched(
+            lane_stride=0, run_size=grid.known_run, item_loads=loads, team_lanes=grid.team_lanes
+        )
         if loads is not ItemLoads.GATHERED:
             lanes = self.walk.run if loads is ItemLoads.TRANSPOSED else self.walk.column
             launch = self._with_lanes_on(lanes, launch)

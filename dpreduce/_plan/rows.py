@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from .device import LANES, TILE_SIZE, Device
-from .plan import Arguments, Divisor, Launch, ceil_div, cut
+from .plan import Access, Arguments, Divisor, Launch, ceil_div, cut
 from .split import count_pieces, pieces_against_drift
 
-_RUN_STEP = LANES * TILE_SIZE
+TILE_STEP = LANES * TILE_SIZE
+"""The elements of one tile of each lane."""
 
 
 class RowTasks(NamedTuple):
     total: int
     per_team: int
-    cooperative: bool
     rows: Divisor
     pieces: int
     row_size: int
@@ -24,10 +24,12 @@ class RowGrid(NamedTuple):
     tasks: RowTasks
     work_groups: int
     sub_groups: int
+    cooperative: bool = False
 
     def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
         scratch = 2 * self.sub_groups * state_bytes
-        return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments)
+        access = Access(cooperative=self.cooperative)
+        return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments, access)
 
 
 def plan_rows(
@@ -38,14 +40,15 @@ def plan_rows(
     For an operator that drifts, `drifting_run` is the size of the runs that make up a row.
     """
     tuning = device.tuning
-    members = max(1, min(device.sub_groups, row_size // tuning.least_share))
+    wanted = max(ceil_div(device.threads, rows), ceil_div(row_size, tuning.most_share))
+    members = max(1, min(wanted, device.sub_groups, row_size // tuning.least_share))
     pieces = count_pieces(rows * members, ceil_div(row_size, members), device)
     if drifting_run:
         link = ceil_div(drifting_run, LANES)
         per_item = ceil_div(row_size * link, members * drifting_run)
         pieces = max(pieces, pieces_against_drift(per_item, link, state_bytes))
-    _, piece_size = cut(row_size, pieces, _RUN_STEP)
-    _, share_size = cut(piece_size, members, _RUN_STEP)
+    _, piece_size = cut(row_size, pieces, TILE_STEP)
+    _, share_size = cut(piece_size, members, TILE_STEP)
     return deal_out(rows, row_size, piece_size, share_size, piece_size, device)
 
 
@@ -57,14 +60,14 @@ def deal_out(
     pieces, members = ceil_div(row_size, piece_size), ceil_div(piece_size, share_size)
     total = rows * pieces
     per_team = 1
-    if not tuning.few_registers:
+    if not tuning.single_task:
         enough_teams = device.threads * tuning.teams_per_thread
         per_team = max(total // enough_teams, tuning.least_share // elements, 1)
     teams = ceil_div(total, per_team)
     sizes = (row_size, piece_size, share_size)
-    tasks = RowTasks(total, per_team, members > 1, Divisor.of(rows), pieces, *sizes)
-    if tasks.cooperative:
-        return RowGrid(tasks, teams, members)
+    tasks = RowTasks(total, per_team, Divisor.of(rows), pieces, *sizes)
+    if members > 1:
+        return RowGrid(tasks, teams, members, cooperative=True)
     return RowGrid(tasks, *spread(teams, min(device.sub_groups, tuning.lone_sub_groups)))
 
 

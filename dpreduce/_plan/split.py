@@ -20,15 +20,23 @@ def pieces_against_drift(elements: int, link: int, state_bytes: int) -> int:
 
 
 def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:
-    """How many pieces keep the partial results under 1% of the input, or 1 MB."""
-    return (max(input_bytes // 100, 1_000_000) - 1) // bytes_per_piece
+    """How many pieces keep the partial results under 1% of a large input, and 2% of a medium one.
+
+    A small input may have as many as take no time to speak of.
+    """
+    allowed = max(input_bytes // 100, min(input_bytes // 50, 1_000_000), 100_000)
+    return (allowed - 1) // bytes_per_piece
+
+
+def fills(sub_groups: int, device: Device) -> bool:
+    """Whether so many sub-groups with equal shares keep enough threads busy, in each round."""
+    rounds = ceil_div(sub_groups, device.threads)
+    return sub_groups >= device.tuning.least_fill * rounds * device.threads
 
 
 def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.maxsize) -> int:
     """Into how many pieces to cut work that would give `sub_groups` a `share` of elements each."""
-    pieces = 1
-    rounds = ceil_div(sub_groups, device.threads)
-    if sub_groups < device.tuning.least_fill * rounds * device.threads:
-        wanted = ceil_div(device.threads * device.tuning.waves, sub_groups)
-        pieces = min(wanted, share // device.tuning.least_split_share, most)
-    return max(pieces, 1)
+    if fills(sub_groups, device):
+        return 1
+    wanted = max(device.threads * device.tuning.waves // sub_groups, 2)
+    return max(min(wanted, share // device.tuning.least_split_share, most), 1)

@@ -4,6 +4,7 @@
 hardware's figures or from the GPU compiler's output, and have never been timed.
 """
 
+from collections.abc import Collection
 from typing import Annotated, NamedTuple
 
 
@@ -19,16 +20,22 @@ class Tuning(NamedTuple):
     # ---- The hardware
 
     threads_per_unit: Annotated[int, Reasoned(1), Reasoned(8)]
-    """Sub-groups that one compute unit runs at a time."""
+    """How many sub-groups one compute unit runs at a time."""
+    registers: Annotated[int, Measured(256), Reasoned(64)]
+    """How many 32-bit values an item can hold; `gpu_tuning` sets this by architecture. The
+    CPU has fewer registers, but spills to its first cache at little cost."""
     sub_groups: Annotated[int, Measured(1), Reasoned(32)]
-    """The most in one work-group. On the CPU, barriers spill every live value. 512 items are the
-    most on Iris Xe, and few large groups at a time can stay in cache."""
+    """The most sub-groups in a work-group. On the CPU, a barrier spills every live value."""
     lone_sub_groups: Annotated[int, Measured(1), Reasoned(8)]
-    """In a work-group whose sub-groups do not cooperate."""
+    """How many sub-groups a work-group has if they do not cooperate."""
     lone_items: Annotated[int, Measured(1024), Reasoned(128)]
-    """In a work-group whose items each have one small task."""
-    few_registers: Annotated[bool, Measured(False), Reasoned(True)]
-    """Whether to use small tiles, and give each team a single task."""
+    """How many items a work-group has if each of them has one small task."""
+    single_task: Annotated[bool, Measured(False), Reasoned(True)]
+    """Whether each team has a single task. A GPU starts a work-group at next to no cost."""
+    masks_are_slow: Annotated[bool, Measured(True), Reasoned(False)]
+    """Whether a load or store that some lanes skip is much slower than one that all lanes make."""
+    hardware_exp: Annotated[bool, Measured(False), Reasoned(True)]
+    """Whether the device has an accurate exponential as an instruction."""
     argument_bytes: Annotated[int, Reasoned(3840), Reasoned(2048)]
     """The most that the driver lets one kernel's arguments take."""
 
@@ -38,95 +45,122 @@ class Tuning(NamedTuple):
     """Whether a sub-group moves contiguous data with one address, and not one for each lane. The
     CPU compiler transposes what such a load brings."""
     prefetch_bytes: Annotated[int, Measured(8192), Reasoned(0)]
-    """How far ahead to prefetch. Without it, the CPU's reading speed halves or not as the code
-    happens to lie. On a GPU, other threads hide the latency."""
+    """How far ahead to prefetch. Without prefetching, the CPU reads at full or at half speed, as
+    the code happens to lie. On a GPU, other threads hide the latency."""
     most_requested_bytes: Annotated[int, Reasoned(64 << 10), Reasoned(0)]
     """The longest run, or strip of runs, that is prefetched whole while an earlier one is read."""
     cached_below_bytes: Annotated[int, Measured(16 << 20), Reasoned(0)]
-    """Smaller inputs are likely in cache: they get no prefetching, and narrower panels."""
+    """Inputs below this size are likely in cache: they get no prefetching, and narrower panels."""
     core_cache_bytes: Annotated[int, Measured(1 << 20), Reasoned(0)]
-    """That for transposed loads, which the CPU does not follow even through its shared cache."""
+    """Transposed loads are prefetched from this size on. The CPU's own prefetchers do not follow
+    them, even through its shared cache."""
 
     # ---- Sharing out the work
 
     waves: Annotated[int, Measured(4), Reasoned(2)]
-    """Sub-groups to aim at for each hardware thread, so that no thread idles at the end."""
+    """How many sub-groups to aim at for each hardware thread, so that none idles at the end."""
     least_fill: Annotated[float, Reasoned(0.8), Reasoned(0.8)]
-    """Results are split if they would keep a smaller share of the threads busy."""
+    """Results are cut into pieces if they would keep a smaller share of the threads busy."""
     teams_per_thread: Annotated[int, Reasoned(16), Reasoned(1)]
-    """Past this many, teams take several tasks each."""
-    least_share: Annotated[int, Measured(16384), Reasoned(512)]
-    """The fewest elements worth a sub-group of their own within a launch. On a GPU that is 32 for
-    each item, beside which the group step is small."""
-    least_split_share: Annotated[int, Measured(600_000), Reasoned(1024)]
-    """The fewest elements per sub-group worth a second launch. On the CPU that takes 7 us, and
-    often far more to merge states that another core wrote."""
+    """With more teams than this for each hardware thread, a team takes several tasks."""
+    least_share: Annotated[int, Measured(16384), Reasoned(256)]
+    """The fewest elements that are worth a sub-group of their own. On a GPU that is one tile."""
+    most_share: Annotated[int, Reasoned(16384), Reasoned(8192)]
+    """A row gets more sub-groups than it takes to fill the device only to keep their shares below
+    this. Longer shares would leave threads idle at the end, and shorter ones merge more often."""
+    least_split_share: Annotated[int, Measured(600_000), Reasoned(128)]
+    """The fewest elements that a sub-group must be left with for a second launch to be worth it. On
+    the CPU that launch takes 7 us, and often far more to merge states that another core wrote."""
     most_merged_by_last: Annotated[int, Reasoned(4096), Reasoned(0)]
-    """The most partial states for the last work-group to merge, which spares that launch."""
+    """The most partial states that the last work-group merges, which spares the second launch."""
 
     # ---- Reduced axes that are left to the second launch
 
     least_deferring: Annotated[int, Measured(1 << 18), Reasoned(1 << 20)]
-    """The fewest elements that are worth that launch."""
+    """The fewest elements for which deferring an axis is worth the second launch."""
     most_deferred: Annotated[int, Measured(160), Reasoned(16)]
-    """The longest axis that is better read as columns."""
+    """The longest reduced axis that is better read as columns."""
     least_undeferred: Annotated[int, Measured(64), Reasoned(64)]
     """The fewest elements that the first launch must still fold into each state."""
 
-    # ---- An item for each result
+    # ---- An item, or a few lanes, for each result
 
     most_alone: Annotated[int, Measured(32), Reasoned(16)]
     """The longest row or group that one item gathers by itself."""
+    most_shared_by_lanes: Annotated[int, Measured(0), Reasoned(128)]
+    """The longest row that a team of 2, 4 or 8 lanes gathers."""
     most_transposed: Annotated[int, Measured(160), Reasoned(0)]
     """The longest run that items read together, and swap by shuffles. A GPU gathers well enough."""
     most_transposed_group: Annotated[int, Measured(224), Reasoned(0)]
-    """That for GroupNorm, whose groups cost a sub-group more."""
-    most_interleaved_loads: Annotated[int, Measured(24), Reasoned(0)]
+    """The largest group of GroupNorm that items read together. It exceeds `most_transposed`, since
+    a group would cost a sub-group more than a row does."""
+    most_interleaved_loads: Annotated[int, Measured(49), Reasoned(0)]
     """Runs that take no more loads than this when read side by side are not transposed."""
     most_side_by_side: Annotated[int, Measured(24), Reasoned(64)]
     """The longest columns that items take without local memory, however wide their matrix."""
     small_matrix_bytes: Annotated[int, Measured(128 << 10), Reasoned(0)]
-    """Nor do the columns of a matrix up to this size need any: it stays in cache."""
+    """Items also take the columns of a matrix up to this size, as it stays in cache."""
     small_wide_matrix_bytes: Annotated[int, Measured(40 << 10), Reasoned(0)]
-    """That for one that comes from memory, unless its first strip reads it nearly in order."""
+    """Takes the place of `small_matrix_bytes` for a wide matrix that comes from memory."""
     most_shallow: Annotated[int, Measured(10), Reasoned(0)]
-    """Columns that come in runs up to this long go to items too: a panel has a cost for each."""
+    """Items also take columns that come in runs up to this long: a panel has a cost for each."""
     gathering_strips: Annotated[int, Reasoned(16), Reasoned(1)]
-    """The most in a task whose lanes lie far apart, so that the next line finds them in cache."""
+    """The most strips in a task whose lanes lie far apart. The next line finds them in cache."""
     most_small_sample: Annotated[int, Measured(128), Reasoned(1 << 20)]
     """Larger channels-last samples get a work-group, however small their groups."""
 
     # ---- Kernels that are built for one shape
 
     least_specialised: Annotated[int, Reasoned(4096), Reasoned(0)]
-    """The fewest elements that are worth one."""
+    """The fewest elements that are worth a kernel of their own."""
     most_known_stride: Annotated[int, Measured(8), Reasoned(1)]
     """Lanes up to this far apart load contiguously and shuffle."""
     most_known_run: Annotated[int, Reasoned(16), Reasoned(0)]
     """Runs up to this long get a tile of their own length."""
     most_known_column: Annotated[int, Measured(31), Reasoned(0)]
-    """That for runs read side by side, whose last tile then has no spare loads."""
+    """Runs up to this long get a last tile with no spare loads, if they are read side by side."""
 
     # ---- Panels of columns
 
     least_columns: Annotated[int, Measured(5), Reasoned(8)]
-    """Fewer are gathered, unless their rows touch."""
-    most_grouped: Annotated[int, Measured(160), Reasoned(16)]
+    """Fewer columns are gathered, unless their rows touch."""
+    most_grouped: Annotated[int, Measured(160), Reasoned(128)]
     """The longest runs that count as columns, where another reduced axis goes down past them."""
-    least_panel_bytes: Annotated[int, Measured(2048), Reasoned(512)]
-    """The narrowest that rows are cut into panels. On a GPU, one block message of float32."""
+    least_panel_bytes: Annotated[int, Measured(2048), Reasoned(256)]
+    """The narrowest that rows are cut into panels. On a GPU, one wide strip of float32."""
     least_cached_panel: Annotated[int, Measured(64), Reasoned(64)]
-    """That in columns, for inputs in cache: no prefetcher has to follow their rows."""
-    least_line_bytes: Annotated[int, Measured(2048), Reasoned(512)]
+    """The fewest columns in a panel of an input in cache, whose rows no prefetcher has to follow."""
+    least_line_bytes: Annotated[int, Measured(2048), Reasoned(256)]
     """Narrower rows are joined into lines."""
-    panel_slots: Annotated[int, Measured(16384), Reasoned(1024)]
+    panel_slots: Annotated[int, Measured(16384), Reasoned(2048)]
     """The most column states in local memory."""
-    mapped_columns: Annotated[int, Measured(1024), Reasoned(1024)]
-    mapped_line_bytes: Annotated[int, Measured(1024), Reasoned(512)]
-    """Those two for GroupNorm, whose second pass reads local memory for every element."""
-    block_lines: Annotated[int, Measured(16), Reasoned(512)]
-    """Lines that a sub-group reads before it turns to its next strip. On the CPU, more lines are
-    more streams than the prefetchers follow."""
+    wide_strips: Annotated[bool, Measured(False), Reasoned(True)]
+    """Whether a lane folds several columns at a time, so that each of its loads is wide."""
+    block_bytes: Annotated[int, Measured(96 << 10), Reasoned(1 << 40)]
+    """How far down a sub-group goes before it turns to its next strip. On the CPU, a longer block
+    has more streams than the prefetchers follow, and a shorter one merges more often."""
+    most_block_lines: Annotated[int, Measured(128), Reasoned(512)]
+    """The most lines in a block, however short they are. No more than a stretch has elements."""
+
+    # ---- GroupNorm
+
+    holding_sub_groups: Annotated[int, Measured(1), Reasoned(64)]
+    """The most sub-groups in a work-group that measures and writes a whole group."""
+    held_share: Annotated[float, Measured(0), Reasoned(0.5)]
+    """The share of an item's registers that holds elements from the first pass to the second."""
+    most_unsplit_bytes: Annotated[int, Measured(1 << 20), Reasoned(1 << 20)]
+    """Inputs up to this size take a single launch, even if it leaves threads idle."""
+    written_lines: Annotated[int, Measured(1), Reasoned(512)]
+    """How many lines a sub-group writes before it turns to its next strip. The CPU streams out
+    whole cache lines only if it writes them in order."""
+    cached_written_lines: Annotated[int, Measured(16), Reasoned(512)]
+    """Takes the place of `written_lines` for an input in cache."""
+    least_measured_panel_bytes: Annotated[int, Measured(2048), Reasoned(128)]
+    """The narrowest panels that a work-group measures and writes by itself, in a larger input."""
+    mapped_columns: Annotated[int, Measured(1024), Reasoned(2048)]
+    """Takes the place of `panel_slots`. On the CPU, the columns' maps must stay in first cache."""
+    mapped_line_bytes: Annotated[int, Measured(1024), Reasoned(256)]
+    """Takes the place of `least_line_bytes`, as each column of a line has a map to set."""
 
     def known_run(self, size: int, elements: int, side_by_side: bool = False) -> int:
         """The run size to build a kernel for, or else zero."""
@@ -139,3 +173,13 @@ def _column(number: int) -> Tuning:
 
 
 CPU_TUNING, GPU_TUNING = _column(0), _column(1)
+
+
+def gpu_tuning(sub_group_sizes: Collection[int], max_work_group_size: int) -> Tuning:
+    """The architectures with sub-groups of 8 have registers of 32 bytes, and the later ones of 64.
+
+    Iris Xe, which alone has work-groups of only 512 items, spends a quarter of them on addresses.
+    """
+    if 8 not in sub_group_sizes:
+        return GPU_TUNING._replace(registers=128)
+    return GPU_TUNING if max_work_group_size > 512 else GPU_TUNING._replace(registers=48)

@@ -88,6 +88,11 @@ class Walk:
         return self.with_axes(self.kept, sorted(self.reduced, key=lambda axis: axis.size))
 
     @property
+    def arrays(self) -> int:
+        """How many inputs are in memory."""
+        return len(self._array_numbers)
+
+    @property
     def run(self) -> Axis:
         """The innermost reduced axis."""
         return self.reduced[-1]

@@ -8,10 +8,11 @@ import dpctl
 from dpctl.memory import MemoryUSMHost
 
 from .._compile.compiler import ENTRY_PREFIX
-from .._compile.spirv import specialise
+from .._compile.spirv import specialise, uses_float64
 from .._plan.device import LANES
 from .._plan.plan import Launch, Switches, pack
-from . import launcher
+from .._plan.tuning import Tuning
+from . import devices, launcher
 from .cpu_binaries import build_once
 from .launcher import Kernel
 from .waiting import finish_aside
@@ -20,10 +21,16 @@ MODULES = Path(__file__).parents[1] / "kernels"
 
 MOST_ITEMS = 2**31 - 1  # dpctl is built to refuse a range that does not fit in an int.
 
-OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
-OPENCL_GPU_OPTIONS = f"{OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required"
-LEVEL_ZERO_OPTIONS = (
-    "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required"
+_OPENCL_CPU_OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt"
+
+# Those for every kernel, and the one that doubles a kernel's registers.
+_OPENCL_GPU_OPTIONS = (
+    f"{_OPENCL_CPU_OPTIONS} -cl-intel-greater-than-4GB-buffer-required",
+    "-cl-intel-256-GRF-per-thread",
+)
+_LEVEL_ZERO_OPTIONS = (
+    "-ze-fp32-correctly-rounded-divide-sqrt -ze-opt-greater-than-4GB-buffer-required",
+    "-ze-opt-large-register-file",
 )
 
 
@@ -32,10 +39,17 @@ _kernels: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, bytes], Kernel] = {}
 _loading = threading.Lock()
 
 
-def _build_options(device: dpctl.SyclDevice) -> str:
-    if device.backend == dpctl.backend_type.level_zero:
-        return LEVEL_ZERO_OPTIONS
-    return OPENCL_CPU_OPTIONS if device.is_cpu else OPENCL_GPU_OPTIONS
+def gpu_options(level_zero: bool, module: bytes, tuning: Tuning) -> str:
+    """A float64 takes two registers. A GPU that has few runs half as many threads with twice that."""
+    usual, doubled = _LEVEL_ZERO_OPTIONS if level_zero else _OPENCL_GPU_OPTIONS
+    return f"{usual} {doubled}" if tuning.registers < 128 and uses_float64(module) else usual
+
+
+def _build_options(device: dpctl.SyclDevice, module: bytes) -> str:
+    if device.is_cpu:
+        return _OPENCL_CPU_OPTIONS
+    level_zero = device.backend == dpctl.backend_type.level_zero
+    return gpu_options(level_zero, module, devices.describe(device).tuning)
 
 
 @functools.cache
@@ -84,7 +98,7 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
 
 
 def _build(queue: dpctl.SyclQueue, module: bytes, entry: str) -> Kernel:
-    options = _build_options(queue.sycl_device)
+    options = _build_options(queue.sycl_device, module)
 
     def build(code: bytes) -> Kernel:
         return Kernel(queue, code, entry, options)

@@ -84,7 +84,11 @@ class Program:
         keeper.janitor.start()
         self.plan, self.code = plan, code
         self._queue = queue
-        self._launches = [part for parts in map(bind, kernels, plan.launches) for part in parts]
+        self._launches = [
+            (part, launch.pointers and launch.own_pointers)
+            for kernel, launch in zip(kernels, plan.launches, strict=True)
+            for part in bind(kernel, launch)
+        ]
         self._table = _on_device(pack(plan.table), queue) if plan.table else None
         self._table_pointer = () if plan.table is None else (_address(self._table),)
         self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
@@ -123,8 +127,9 @@ class Program:
         order = SequentialOrderManager[queue]
         after += order.submitted_events
         try:
-            for launch in self._launches:
-                event = launch.submit(queue, pointers, after, numbers)
+            for launch, choose in self._launches:
+                own = choose(pointers) if choose else pointers
+                event = launch.submit(queue, own, after, numbers)
                 after = [event]
             keeper.hold(queue, event, arrays, (scratch, self))
             order.add_event_pair(event, event)

@@ -45,6 +45,15 @@ struct Padded {
   bool operator==(Padded p) const { return first == p.first && sum == p.sum && peak == p.peak; }
 };
 
+/// Unlike the others it commutes. A value that is taken twice, or not at all, changes the product.
+struct Odd {
+  uint32_t value;
+
+  static Odd of(uint32_t seed) { return {seed | 1}; }
+  Odd operator*(Odd other) const { return {value * other.value}; }
+  bool operator==(Odd other) const { return value == other.value; }
+};
+
 /// Several reductions follow each other on one scratch buffer, with no barrier of the caller's.
 constexpr int rounds = 5;
 constexpr bool for_all_items(int round) { return round == 2 || round == 3; }
@@ -63,25 +72,28 @@ void record(bool right, const char* what, int sub_group, size_t items, uint32_t 
 /// Work-group g has g valid items, so one launch covers every count.
 template <int SubGroup, class T>
 void check_every_count(sycl::queue& queue, size_t items) {
+  constexpr bool commutes = std::is_same_v<T, Odd>;
+  using Scratch = std::conditional_t<commutes, dpreduce::ItemScratch<T>, dpreduce::GroupScratch<T>>;
+  using Combine =
+      std::conditional_t<commutes, dpreduce::Commutative<std::multiplies<>>, std::multiplies<>>;
   const size_t groups = items + 2;
   T* results = sycl::malloc_shared<T>(groups * rounds * items, queue);
   queue
       .submit([&](sycl::handler& handler) {
-        const size_t slots = dpreduce::GroupScratch<T>::size((items + SubGroup - 1) / SubGroup);
+        const size_t slots = Scratch::size(commutes ? items : (items + SubGroup - 1) / SubGroup);
         sycl::local_accessor<T> memory(starve_scratch ? slots / 2 : slots, handler);
         const sycl::nd_range<1> range(groups * items, items);
         handler.parallel_for(
             range, [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(SubGroup)]] {
               const uint32_t group = item.get_group_linear_id(), i = item.get_local_linear_id();
               const uint32_t valid = group > items ? dpreduce::all_items : group;
-              dpreduce::GroupScratch<T> scratch(&memory[0]);
+              Scratch scratch(&memory[0]);
               for (int round = 0; round < rounds; ++round) {
                 const T own = T::of(seed_of(round, i));
                 results[(group * rounds + round) * items + i] =
                     for_all_items(round)
-                        ? dpreduce::all_reduce_over_group(item, own, std::multiplies(), scratch,
-                                                          valid)
-                        : dpreduce::reduce_over_group(item, own, std::multiplies(), scratch, valid);
+                        ? dpreduce::all_reduce_over_group(item, own, Combine(), scratch, valid)
+                        : dpreduce::reduce_over_group(item, own, Combine(), scratch, valid);
               }
             });
       })
@@ -135,6 +147,7 @@ void check_sub_group_size(sycl::queue& queue) {
   for (const size_t items : {1, 2, 7, 8, 9, 16, 31, 33, 64, 65, 100, 257, 512, 1000, 1024}) {
     if (items > most) break;
     check_every_count<SubGroup, Matrix>(queue, items);
+    check_every_count<SubGroup, Odd>(queue, items);
     check_a_single_one<SubGroup>(queue, items);
     if (items > 300) continue;
     check_every_count<SubGroup, Bytes>(queue, items);

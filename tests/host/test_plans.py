@@ -50,7 +50,7 @@ def plan_outer_axes(shape, device, drifts=False):
 
 
 def test_busy_items_spread_out_and_keep_chains_short():
-    cpu = Device(2, 8192, 256 << 10, True, CPU_TUNING)
+    cpu = Device(2, 8192, 256 << 10, 0, True, CPU_TUNING)
     assert plan_outer_axes((10_000, 64, 3), cpu).work_groups >= 2
     for shape in ((10_000_000, 64, 3), (10**9, 2, 3)):
         launch = plan_outer_axes(shape, cpu, drifts=True)
@@ -76,7 +76,9 @@ def test_a_covering_has_every_pair_in_few_cases():
     assert len(chosen) <= 24
 
 
-@pytest.mark.parametrize("device", [GPUS["Iris Xe"], Device(2, 8192, 32 << 10, True, CPU_TUNING)])
+@pytest.mark.parametrize(
+    "device", [GPUS["Iris Xe"], Device(2, 8192, 32 << 10, 0, True, CPU_TUNING)]
+)
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_a_large_state_gets_a_legal_plan_or_an_error_with_its_size(device, pattern):
     def plan(state_bytes, size, device=device):

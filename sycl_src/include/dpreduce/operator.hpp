@@ -36,6 +36,9 @@ struct Attempt {
 ///     template <int N>
 ///     static Attempt<State> fold(int count, const Tile<T, N>&... tiles);
 ///
+/// A built-in operator may also bring a `Tally` (item/tally.hpp), for many tiles in a row, and
+/// `combine_lanes` (sub_group/team.hpp), for the states of many lanes at once.
+///
 /// Kernels call these members on an object, in which a traced operator has its changing numbers.
 template <class Op>
 concept Operator = requires(const Op op, typename Op::State state) {
@@ -49,12 +52,6 @@ concept Operator = requires(const Op op, typename Op::State state) {
 /// build.
 template <class State>
 inline constexpr bool is_large = sizeof(State) > 128;
-
-/// An operator's `combine`, as the function object that reduce_over_group takes.
-template <Operator Op>
-auto combiner(const Op& op) {
-  return [op](const auto& left, const auto& right) { return op.combine(left, right); };
-}
 
 /// The operator for the few elements of one tile. That is `op` itself, unless it offers one with
 /// the same State and a cheaper `combine`.
@@ -97,7 +94,7 @@ Attempt<typename Op::State> fold_tile(const Op& op, int count, const Tile<T, N>&
       const typename Op::State element = op.load(tiles[k]...);
       return select(k < count, element, op.identity());
     };
-    return {fold_tree<N>(leaf, combiner(op))};
+    return {fold_tree<N>(leaf, [&](const auto& a, const auto& b) { return op.combine(a, b); })};
   }
 }
 

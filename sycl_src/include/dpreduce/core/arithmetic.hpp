@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <dpreduce/core/sycl.hpp>
+#include <dpreduce/core/unrolled.hpp>
 #include <limits>
 #include <numbers>
 
@@ -16,11 +17,14 @@ using Bits = std::conditional_t<sizeof(Real) == 8, std::int64_t, std::int32_t>;
 template <class Real>
 inline constexpr int exponent_limit = std::numeric_limits<Real>::max_exponent - 2;
 
+/// How many bits of a Real lie below its exponent.
+template <class Real>
+inline constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+
 /// 2^n, where |n| <= exponent_limit.
 template <class Real>
 constexpr Real power_of_two(int n) {
-  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
-  return __builtin_bit_cast(Real, Bits<Real>(n + exponent_limit<Real> + 1) << fraction_bits);
+  return __builtin_bit_cast(Real, Bits<Real>(n + exponent_limit<Real> + 1) << fraction_bits<Real>);
 }
 
 /// x * 2^n. An n past twice the limit counts as that, which takes any x near 1 to zero or infinity.
@@ -34,20 +38,28 @@ Real times_power_of_two(Real x, int n) {
 /// floor(log2 |x|), kept within the limit: zero gives the least, infinity and NaN the greatest.
 template <class Real>
 int exponent_of(Real x) {
-  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
   constexpr int limit = exponent_limit<Real>;
-  const int biased = __builtin_bit_cast(Bits<Real>, sycl::fabs(x)) >> fraction_bits;
+  const int biased = __builtin_bit_cast(Bits<Real>, sycl::fabs(x)) >> fraction_bits<Real>;
   return std::clamp(biased - limit - 1, -limit, limit);
 }
 
-/// a / b to about a unit in the last place, for finite a and moderate b. Some GPUs take hundreds of
-/// instructions to round a float32 quotient correctly.
-inline float quick_divide(float a, float b) {
-  const float inverse = sycl::native::recip(b);  // As few as 12 bits; a Newton step doubles them.
-  const float estimate = a * inverse;
+/// 1 / x to as few as 12 bits, for an x within the range of float32.
+template <class Real>
+Real rough_inverse(Real x) {
+  return sycl::native::recip(float(x));
+}
+
+/// a / b to about a unit in the last place, for a finite a, and a b within the range of float32.
+/// Some GPUs take hundreds of instructions to round a quotient correctly.
+template <class Real>
+Real quick_divide(Real a, Real b) {
+  Real inverse = rough_inverse(b);
+  // Each Newton step doubles the number of right bits. The last one is made on the quotient.
+  unrolled<sizeof(Real) == 8 ? 2 : 0>(
+      [&](int) { inverse = sycl::fma(sycl::fma(-b, inverse, Real(1)), inverse, inverse); });
+  const Real estimate = a * inverse;
   return sycl::fma(sycl::fma(-b, estimate, a), inverse, estimate);
 }
-inline double quick_divide(double a, double b) { return a / b; }
 
 /// 1 / sqrt(x) to about two units in the last place. The CPU's library call takes far longer.
 inline float quick_rsqrt(float x) {

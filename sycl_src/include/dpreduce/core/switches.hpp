@@ -1,5 +1,4 @@
-// Choices that are made when a module is loaded, so the driver compiles only the side that is
-// taken.
+// Choices that are made when a module is loaded. The driver compiles only the side that is taken.
 //
 // They are SPIR-V specialization constants. dpctl cannot pass those, so the loader writes their
 // values into the module. It finds each by its name.
@@ -37,9 +36,7 @@ int read_switch() {
 #define DPREDUCE_SWITCH(Type, name) \
   inline Type name() { return Type(detail::read_switch<detail::switch_id(#name)>()); }
 
-/// Whether the work-group is a single sub-group. The CPU compiler makes much better code of a
-/// kernel that has no work-group barrier.
-DPREDUCE_SWITCH(bool, lone_sub_group)
+// ---- The device. Tuning, in dpreduce/_plan/tuning.py, has the reason for each value.
 
 /// Whether a sub-group moves contiguous data with one address, and not one for each lane.
 DPREDUCE_SWITCH(bool, block_messages)
@@ -47,16 +44,52 @@ DPREDUCE_SWITCH(bool, block_messages)
 /// How far ahead of a run of loads to prefetch; zero for not at all.
 DPREDUCE_SWITCH(int, prefetch_bytes)
 
-/// Lines of a panel that a sub-group reads before it turns to its next strip.
+/// How many lines of a panel a sub-group reads before it turns to its next strip.
 DPREDUCE_SWITCH(int, block_lines)
 
-/// Whether an item has only some 64 registers, and no cache to spill to. Tiles are then smaller,
-/// and some loops go, out of which the GPU compiler would hoist too much: a team has a single task.
-DPREDUCE_SWITCH(bool, few_registers)
+/// How many 32-bit values an item can hold before spilling slows it down. Tiles are sized by this.
+DPREDUCE_SWITCH(int, registers)
+
+/// Whether each team has a single task. Without the loop over tasks, the GPU compiler has nothing
+/// to hoist out of it, and so keeps its registers for the tiles.
+DPREDUCE_SWITCH(bool, single_task)
+
+/// Whether a load or store that some lanes skip is much slower than one that all lanes make.
+DPREDUCE_SWITCH(bool, masks_are_slow)
+
+/// Whether `sycl::exp2` is a single instruction, and not a call.
+DPREDUCE_SWITCH(bool, hardware_exp)
+
+// ---- Teams
+
+/// Whether the work-group is a single sub-group. The CPU compiler makes much better code of a
+/// kernel that has no work-group barrier.
+DPREDUCE_SWITCH(bool, lone_sub_group)
+
+/// Whether a whole work-group shares each row, and not a single sub-group.
+DPREDUCE_SWITCH(bool, cooperative)
+
+/// How many neighbouring lanes share each result of the items kernel: 1, 2, 4 or 8.
+DPREDUCE_SWITCH(int, team_lanes)
+
+/// Whether a whole sub-group merges the states of each group of columns, and not a single lane.
+DPREDUCE_SWITCH(bool, sub_group_per_group)
+
+/// How many columns of a panel each lane takes at a time.
+DPREDUCE_SWITCH(int, lane_columns)
+
+/// What `lane_columns` and `block_lines` are to a fold, for GroupNorm's second pass over a panel.
+DPREDUCE_SWITCH(int, written_columns)
+DPREDUCE_SWITCH(int, written_lines)
+
+/// How many blocks a sub-group keeps in registers from GroupNorm's first pass to its second.
+DPREDUCE_SWITCH(int, held_blocks)
 
 /// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a
 /// scatter, and the same store by all is a plain one.
-inline bool all_lanes_store() { return lone_sub_group() && !few_registers(); }
+inline bool all_lanes_store() { return lone_sub_group() && masks_are_slow(); }
+
+// ---- The arrays
 
 /// How far apart neighbouring lanes' elements are in each input that is not broadcast along them;
 /// zero if only the arguments tell. A small known stride turns the CPU's gathers into shuffles.

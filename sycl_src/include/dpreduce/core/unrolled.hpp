@@ -8,7 +8,7 @@ namespace dpreduce {
 namespace detail {
 
 template <class Body, int... k>
-void call_with_each(Body body, std::integer_sequence<int, k...>) {
+void call_with_each([[maybe_unused]] Body body, std::integer_sequence<int, k...>) {
   (body(k), ...);
 }
 

@@ -5,16 +5,9 @@
 
 #include <bit>
 #include <dpreduce/sub_group/memory.hpp>
-#include <dpreduce/sub_group/reduce.hpp>
+#include <dpreduce/sub_group/team.hpp>
 
 namespace dpreduce {
-
-/// `value` as lane `source` has it.
-template <class T>
-T from_lane(const T& value, int source) {
-  return detail::shuffle_words(
-      value, [&](auto word) { return sycl::select_from_group(this_sub_group(), word, source); });
-}
 
 /// Whether even contiguous elements need load_spaced: the CPU would gather each of their halves.
 template <class T>

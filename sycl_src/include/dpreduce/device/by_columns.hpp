@@ -34,18 +34,18 @@ struct ByColumns {
     place.add(result_step, own.begin);
 
     const int each = grouped_columns() ? group : 1;
-    const Panel panel(shape, own.size() * each);
+    const Panel panel{shape, int(own.size()) * each};
     const Slots<State> slots(local, panel.slots());
     clear_slots(arrays.op, item, panel, slots);
+    const PanelFold<Op> fold{arrays.op, panel, slots, known_lane_step<Op>(column_step), runs.step};
     runs.for_each(arrays.table, arrays.inputs().advanced(place.inputs),
-                  Range{0, rows}.part(piece, piece_rows), [&](const CursorOf<Op>& at, Index size) {
-                    fold_panel(arrays.op, panel, size, at, known_lane_step<Op>(column_step),
-                               runs.step, slots);
-                  });
+                  Range{0, rows}.part(piece, piece_rows),
+                  [&](const CursorOf<Op>& at, Index size) { fold.add(at, size); });
     merge_copies(arrays.op, item, panel, slots);
-    for_each_slot(own.size(), [&](int result) {
+    for_each_group(own.size(), [&](int result, auto team) {
       const State state =
-          merge_every(arrays.op, 0, 1, each, [&](int i) { return slots.get(result * each + i); });
+          team.merge(arrays.op, each, [&](int i) { return slots.get(result * each + i); });
+      if (team.rank() != 0) return;
       arrays.deliver(state, matrix * results + own.begin + result, piece,
                      place.output + result * result_step.output);
     });

@@ -16,7 +16,8 @@ struct Lookahead {
   Index skew;
 };
 
-/// Each item makes one result by itself, or one piece of one.
+/// Each item makes one result by itself, or one piece of one. Where lanes gather, a team of
+/// `team_lanes()` may share a result: its lanes take the elements of each run in turn.
 ///
 /// The results form lines, and a sub-group takes a strip of `lanes` of them at a time. No lane
 /// idles, so no load needs a mask: at the end of a line, spare lanes repeat the work of others.
@@ -42,7 +43,7 @@ struct ByItems {
         } else {
           take_apart(arrays, piece, strip);
         }
-        if (few_registers()) break;
+        if (single_task()) break;
       }
     });
   }
@@ -60,7 +61,7 @@ struct ByItems {
 
   /// Lanes that gather may as well be on different pieces, which lets a few results fill them.
   static bool lanes_take_pieces() {
-    return is_split() && loads() == ItemLoads::gathered && !few_registers();
+    return is_split() && loads() == ItemLoads::gathered && !single_task();
   }
 
   void take_side_by_side(const Arrays<Op>& arrays, Offsets<Count> place, Index line_start,
@@ -84,24 +85,27 @@ struct ByItems {
 
   /// For a plan with a single line.
   void take_apart(const Arrays<Op>& arrays, Index piece, Index strip) const {
-    Index number = std::min(strip + this_lane(), tasks.row_size - 1);
+    const int team = loads() == ItemLoads::gathered && Op::commutative ? team_lanes() : 1;
+    const int rank = unsigned(this_lane()) % team;
+    Index number = std::uint64_t(std::min(strip + this_lane(), tasks.row_size - 1)) / team;
     if (lanes_take_pieces()) {
       const auto [own_piece, own_number] = call.results.divide(number);
       piece = own_piece, number = own_number;
     }
     const Offsets<Count> place = columns.locate(arrays.table, number);
-    const State state =
-        fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index done) {
-          look_ahead(at, done);
-          if (loads() == ItemLoads::gathered) {
-            return fold_alone(arrays.op, at, run_step(), size);
-          }
-          const StepOf<Op> step = known_lane_step<Op>(run_step());
-          return Stretch<Op, Lanes::transposed>{arrays.op, at, {}, step, size, size, size}.fold();
-        });
-    if (this_lane() < at_most(tasks.row_size - strip, lanes)) {
+    State state = fold(arrays, place, piece, [&](const CursorOf<Op>& at, int size, Index done) {
+      look_ahead(at, done);
+      if (loads() == ItemLoads::gathered) {
+        return fold_alone(arrays.op, at.advanced(run_step(), rank), run_step() * team,
+                          ceil_div<unsigned>(size - rank, team));
+      }
+      const StepOf<Op> step = known_lane_step<Op>(run_step());
+      return Stretch<Op, Lanes::transposed>{arrays.op, at, {}, step, size, size, size}.fold();
+    });
+    if (team > 1) state = combine_lanes(arrays.op, state, team);
+    if (rank == 0 && this_lane() < at_most(tasks.row_size - strip, lanes)) {
       // This form of the number shows the compiler that the stores are contiguous.
-      arrays.deliver(state, lanes_take_pieces() ? number : strip + this_lane(), piece,
+      arrays.deliver(state, lanes_take_pieces() || team > 1 ? number : strip + this_lane(), piece,
                      place.output);
     }
   }

@@ -29,7 +29,7 @@ struct ByRows {
                       state = fold_run(op, state, at, step, size, ahead);
                     });
       if constexpr (!Op::commutative) state = select(this_lane() == 0, state, op.identity());
-      state = tasks.reduce(op, item, state, scratch);
+      state = tasks.combine(op, item, state, scratch);
       if (all_lanes_store()) state = from_lane_to_all(this_sub_group(), state, 0);
       if (all_lanes_store() || tasks.rank(item) == 0) {
         arrays.deliver(state, row, piece, place.output);

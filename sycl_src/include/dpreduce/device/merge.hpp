@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dpreduce/device/arrays.hpp>
-#include <dpreduce/sub_group/place.hpp>
+#include <dpreduce/sub_group/team.hpp>
 #include <dpreduce/work_group/reduce.hpp>
 
 namespace dpreduce {
@@ -58,8 +58,8 @@ struct Merge {
     if (!alone) {
       GroupScratch<State> scratch(static_cast<State*>(local));
       state = lone_sub_group()
-                  ? dpreduce::reduce_over_group(item.get_sub_group(), state, combiner(op))
-                  : dpreduce::reduce_over_group(item, state, combiner(op), scratch);
+                  ? combine_lanes(op, state)
+                  : dpreduce::reduce_over_group(item, state, Combiner<Op>{op}, scratch);
     }
     if (rank == 0 && number < results) arrays.finish(state, number, place.output);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/core/arithmetic.hpp>
+#include <dpreduce/core/switches.hpp>
 #include <numbers>
 
 namespace dpreduce::group_norm {
@@ -26,8 +27,10 @@ struct Silu {
 
   static float apply(float x) {
     const float kept = x < -80 ? 0 : x;
-    const float decay = quick_exp(-(kept < -least_quick_exp ? kept : -least_quick_exp));
-    return kept * quick_divide(1, 1 + decay);
+    const float decay = hardware_exp()
+                            ? sycl::exp2(kept * -std::numbers::log2e_v<float>)
+                            : quick_exp(-(kept < -least_quick_exp ? kept : -least_quick_exp));
+    return kept * quick_divide(1.0f, 1 + decay);
   }
 };
 

@@ -1,111 +1,103 @@
 // GroupNorm on (N, C, positions): each group is one contiguous row.
 #pragma once
 
-#include <dpreduce/group_norm/problem.hpp>
-#include <dpreduce/group_norm/transform.hpp>
+#include <dpreduce/group_norm/row_writer.hpp>
 #include <dpreduce/work_group/rows.hpp>
 
 namespace dpreduce::group_norm {
 
+/// The whole blocks at the start of a sub-group's share, `held_blocks()` at most, in registers.
+template <class T>
+class Held {
+ public:
+  explicit Held(int count) : count_(count) {}
+
+  int size() const { return held_blocks() == 0 ? 0 : count_ * block_step; }
+
+  /// Blocks past the count are loaded too, from the start of the `group`, and never used. A load
+  /// under a condition would cost the GPU compiler a second set of registers.
+  void load(const T* from, const T* group) {
+    const T* spare = group + distance_to_load_whole(group);
+    unrolled<most>([&](int i) {
+      if (i >= held_blocks()) return;
+      blocks_[i] = load_striped<block_size>(i < count_ ? from + i * block_step : spare);
+    });
+  }
+
+  template <class Work>
+  void for_each(Work work) const {
+    unrolled<most>([&](int i) {
+      if (i < held_blocks() && i < count_) work(blocks_[i]);
+    });
+  }
+
+  /// For a size that is not zero.
+  template <Operator Op>
+  typename Op::State fold(const Op& op) const {
+    auto tally = start_tally(op);
+    tally.add(op, true, block_size, blocks_[0]);
+    unrolled<most - 1>([&](int i) {
+      if (i + 1 < held_blocks() && i + 1 < count_) tally.add(op, false, block_size, blocks_[i + 1]);
+    });
+    return tally.result().state;
+  }
+
+ private:
+  /// Half of the registers of the largest GPUs.
+  static constexpr int most = 64 * sizeof(float) / sizeof(Working<T>) / block_size;
+
+  int count_;
+  Block<T> blocks_[most];
+};
+
+/// A team measures its group, or merges what earlier launches have measured, and then writes it.
+///
+/// The first blocks of each sub-group's share stay in registers between the two passes. Only what
+/// follows them is read twice.
 struct ChannelsFirst {
   Shape shape;
   RowTasks tasks;
 
-  /// The first launch for split groups: the moments of each piece.
-  template <class T>
-  void measure(const Item& item, const Problem<T>& problem, void* local) const {
-    using State = typename Problem<T>::State;
-    GroupScratch<State> scratch(static_cast<State*>(local));
-    tasks.for_each(item, [&](Index row, Index piece, Range share) {
-      const State own = measure_share(problem, row, share);
-      const State whole = tasks.reduce(Moments<T>(), item, own, scratch);
-      if (tasks.rank(item) == 0) problem.partials[row * tasks.pieces + piece] = whole;
-    });
-  }
-
-  /// Groups that are not split are measured here too, and so are still in cache for the second
-  /// pass.
   template <class Activation, class T>
   void normalise(const Item& item, const Problem<T>& problem, void* local) const {
-    using State = typename Problem<T>::State;
+    using Op = typename Problem<T>::Op;
+    using State = typename Op::State;
+    const Op op;
     GroupScratch<State> scratch(static_cast<State*>(local));
-    const Index pieces = tasks.pieces;
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
-      const State own =
-          pieces == 1 ? measure_share(problem, row, share)
-                      : merge_every(Moments<T>(), tasks.rank(item), tasks.team_size(item), pieces,
-                                    [&](int i) { return problem.partials[row * pieces + i]; });
-      const Normaliser normaliser(tasks.all_reduce(Moments<T>(), item, own, scratch), shape.eps);
-      if (piece == 0 && tasks.rank(item) == 0) problem.store_statistics(normaliser, row);
-      if (share.size() > 0) normalise_share<Activation>(problem, normaliser, row, share);
-    });
-  }
+      const auto [sample, group] = shape.groups.divide(row);
+      const T* x =
+          problem.x + sample * shape.x_sample_stride + group * tasks.row_size + share.begin;
+      T* y = problem.y + sample * shape.y_sample_stride + group * tasks.row_size;
+      const bool can_hold = can_load_whole(x) && can_store_whole(y + share.begin);
+      Held<T> held(can_hold ? at_most(share.size() / block_step, held_blocks()) : 0);
+      const Index rest = share.size() - held.size();
 
- private:
-  template <class T>
-  auto measure_share(const Problem<T>& problem, Index row, Range share) const {
-    const auto [sample, group] = shape.groups.divide(row);
-    const T* x = problem.x + sample * shape.x_sample_stride + group * tasks.row_size;
-    return fold_run(Moments<T>(), Moments<T>::identity(), {x + share.begin}, {1}, share.size(),
-                    {prefetch_distance<T>()});
-  }
-
-  template <class Activation, class T, class Real>
-  void normalise_share(const Problem<T>& problem, const Normaliser<Real>& normaliser, Index row,
-                       Range share) const {
-    const auto [sample, group] = shape.groups.divide(row);
-    const T* x = problem.x + sample * shape.x_sample_stride + group * tasks.row_size;
-    T* y = problem.y + sample * shape.y_sample_stride + group * tasks.row_size;
-    const Index first_channel = group * shape.group_channels.value;
-    const auto map_of = [&](Index channel) {
-      return problem.channel_map(normaliser, first_channel + channel);
-    };
-    const Index positions = shape.positions.value;
-    if (positions == 1) {
-      Index at = share.begin;
-      for (; at + block_step <= share.end; at += block_step) {
-        transform_block<Activation>(x + at, y + at, block_step, [&](int k, Real value) {
-          return map_of(at + k * lanes + this_lane())(value);
-        });
+      State own = op.identity();
+      if (!is_split() && rest > 0) {
+        own = fold_run(op, own, {x + held.size()}, {1}, rest, {prefetch_distance<T>()});
+        // A state that all lanes share takes few registers, and leaves room for the blocks.
+        if (held_blocks()) own = from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
       }
-      for (; at < share.end; at += lanes) {
-        const Index channel = at + this_lane();
-        if (channel < share.end) y[channel] = Activation::apply(map_of(channel)(x[channel]));
+      held.load(x, x - share.begin);
+      if (is_split()) {
+        own = merge_every(op, tasks.rank(item), tasks.team_size(item), shape.states,
+                          [&](int i) { return problem.measured[row * shape.states + i]; });
+      } else if (held_blocks()) {
+        const State part = held.size() > 0 ? held.fold(op) : op.identity();
+        own = rest > 0 ? op.combine(part, select(this_lane() == 0, own, op.identity())) : part;
       }
-      return;
-    }
 
-    // Blocks ignore the borders between channels, so they stay whole and aligned at any image size.
-    Index channel = shape.positions.divide(share.begin).quotient;
-    Index channel_end = (channel + 1) * positions;
-    ChannelMap<Real> map = map_of(channel);
-    const auto next_channel = [&] { map = map_of(++channel), channel_end += positions; };
-    for (Index at = share.begin;; at += block_step) {
-      while (true) {
-        // Kept this bare, as any other store would stop the CPU from streaming out whole lines.
-        const Index last_start = std::min(channel_end, share.end) - block_step;
-        for (; at <= last_start; at += block_step) {
-          transform_block<Activation>(x + at, y + at, block_step,
-                                      [&](int, Real v) { return map(v); });
-        }
-        if (at != channel_end || at == share.end) break;
-        next_channel();
-      }
-      if (at >= share.end) break;
-
-      const int size = at_most(share.end - at, block_step);
-      transform_block<Activation>(x + at, y + at, size, [&](int k, Real value) {
-        const Real deviation = map.deviation(value);
-        Real result = map.from_deviation(deviation);
-        // Each channel that starts among these lanes takes over from there on.
-        while (channel_end < at + std::min((k + 1) * lanes, size)) {
-          const bool taken_over = this_lane() >= int(channel_end - (at + k * lanes));
-          next_channel();
-          result = select(taken_over, map.from_deviation(deviation), result);
-        }
-        return result;
+      const auto normaliser = tasks.combine_for_all(op, item, own, scratch, [&](const State& all) {
+        const Normaliser normaliser(all, shape.eps);
+        if (piece == 0 && this_lane() == 0) problem.store_statistics(normaliser, row);
+        return normaliser;
       });
-    }
+      if (share.size() == 0) return;
+      RowWriter<Activation, T> writer(problem, normaliser, group, y, share.begin);
+      held.for_each([&](const Block<T>& block) { writer.write(block); });
+      writer.stream(x + held.size(), rest);
+    });
   }
 };
 

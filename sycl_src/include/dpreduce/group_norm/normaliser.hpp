@@ -20,9 +20,7 @@ struct ChannelMap {
   Real gain;
   Real offset;
 
-  Real deviation(Real x) const { return sycl::fma(x, scale, -centre); }
-  Real from_deviation(Real deviation) const { return sycl::fma(deviation, gain, offset); }
-  Real operator()(Real x) const { return from_deviation(deviation(x)); }
+  Real operator()(Real x) const { return sycl::fma(sycl::fma(x, scale, -centre), gain, offset); }
 };
 
 template <class Real>
@@ -60,11 +58,19 @@ class Normaliser {
   Real mean() const { return mean_; }
   Real rstd() const { return rstd_; }
 
-  ChannelMap<Real> for_channel(const Affine<Real>& affine) const {
+  /// The part of a channel's map that is its own: the gain and the offset.
+  Affine<Real> folded_into(const Affine<Real>& affine) const {
     const Real gain = gain_ * affine.weight;
     // An infinite weight makes each result infinite by itself; in the offset it would make NaN.
-    const Real offset = sycl::fma(-centre_.low, is_finite(gain) ? gain : 0, affine.bias);
-    return {scale_, centre_.high, gain, offset};
+    return {gain, sycl::fma(-centre_.low, is_finite(gain) ? gain : 0, affine.bias)};
+  }
+
+  ChannelMap<Real> with(const Affine<Real>& folded) const {
+    return {scale_, centre_.high, folded.weight, folded.bias};
+  }
+
+  ChannelMap<Real> for_channel(const Affine<Real>& affine) const {
+    return with(folded_into(affine));
   }
 
  private:

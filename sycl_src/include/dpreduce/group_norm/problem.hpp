@@ -14,6 +14,7 @@ struct Shape {
   Index x_sample_stride;
   Index y_sample_stride;
   Epsilon eps;
+  Index states;  // If the groups have been measured by earlier launches: how many each has left.
 };
 
 template <class T>
@@ -28,7 +29,7 @@ struct Problem : Shape {
   const void* bias;
   Real* mean;
   Real* rstd;
-  State* partials;  // When groups are split: the moments of each one's parts.
+  const State* measured;  // What those launches have left, group by group.
 
   Affine<Real> affine(Index channel) const {
     return {parameter(Optional::weight, weight, channel, 1),

@@ -44,6 +44,9 @@ struct Cursor<Inputs<T...>> {
 
   std::tuple<Address<T>...> addresses;
 
+  using LastStored = Stored<std::tuple_element_t<count - 1, std::tuple<T...>>>;
+  const LastStored* last_address() const { return std::get<count - 1>(addresses); }
+
   /// At the start of each array. A Position comes before the arrays, and takes no pointer.
   static Cursor at(void* const* pointers) {
     return Cursor().visit(

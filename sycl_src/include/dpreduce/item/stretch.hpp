@@ -2,14 +2,11 @@
 #pragma once
 
 #include <dpreduce/item/cursor.hpp>
+#include <dpreduce/item/tally.hpp>
 #include <dpreduce/sub_group/in_order.hpp>
 #include <dpreduce/sub_group/source.hpp>
 
 namespace dpreduce {
-
-/// Longer runs are cut into stretches. That adds a level to the tree of sums, and bounds the work
-/// that one declined tile causes.
-inline constexpr int longest_stretch = 32 * tile_size;
 
 /// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
 template <Operator Op, Lanes Arrangement>
@@ -28,21 +25,23 @@ struct Stretch {
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
   State fold() const {
-    Progress progress{op.identity()};
+    Progress progress{start_tally(op)};
     if constexpr (Arrangement == Lanes::transposed) {
       add_ragged_tiles<tile_size>(progress);
     } else if constexpr (is_large<State>) {
       add_ragged_tiles<1>(progress);
-    } else if ((small_tile < tile_size || small_ragged_tile < ragged_tile) && few_registers()) {
+    } else if ((small_tile < tile_size || small_ragged_tile < ragged_tile) &&
+               registers() < registers_for_full_tiles) {
       add_tiles<small_tile, small_ragged_tile>(progress);
     } else {
       add_tiles<tile_size, ragged_tile>(progress);
     }
 
     // Starting over keeps this rare case, and the registers that it needs, out of the loops above.
-    State state = progress.state;
+    const Attempt<State> attempt = progress.tally.result();
+    State state = attempt.state;
 #pragma nounroll
-    for (int k = 0; k < (progress.declined ? own : 0); ++k) {
+    for (int k = 0; k < (attempt.declined ? own : 0); ++k) {
       const State element = own_start().advanced(step, k).read(
           [](auto address, int) { return address[0]; }, [&](auto... x) { return op.load(x...); });
       state = k == 0 ? element : op.combine(state, element);
@@ -63,37 +62,38 @@ struct Stretch {
     return bytes <= 8 && sizeof(State) <= 28 ? 4 : 2;
   }();
 
+  static constexpr int registers_for_full_tiles = small_tile < 8 ? 256 : HasTally<Op> ? 64 : 128;
+
   /// Striped lanes each have their own positions, which take registers too.
   static constexpr int small_ragged_tile =
       std::min(small_tile, Arrangement == Lanes::striped && CursorOf<Op>::is_indexed ? 4 : 8);
 
-  template <bool Whole, class TileOp, int N, class... T>
-  static Attempt<State> fold_tiles(const TileOp& op, int count, const Tile<T, N>&... tiles) {
-    if constexpr (Op::commutative || Arrangement != Lanes::striped) {
-      return fold_tile(op, count, tiles...);
-    } else if constexpr (Whole && requires { op.unseeded; }) {
-      // Whole tiles have no empty states, so the marks for those need no shuffling.
-      const auto leaf = [&](int k) { return op.unseeded.load(tiles[k]...); };
-      return {{fold_striped_in_order<N>(op.unseeded, leaf), true}};
-    } else {
-      return {fold_striped_in_order<N>(
-          op, [&](int k) { return select(k < count, op.load(tiles[k]...), op.identity()); })};
-    }
-  }
-
   struct Progress {
-    State state;
-    bool declined = false;
+    TallyOf<Op> tally;
     int done = 0;
 
     template <bool Whole, int N, class... T>
-    void add(const Op& op, int count, const Tile<T, N>&... tiles) {
-      const Attempt<State> attempt = fold_tiles<Whole>(within_tile(op), count, tiles...);
-      state = done == 0 ? attempt.state : op.combine(state, attempt.state);
-      declined |= attempt.declined;
+    void add(const Op& op, bool is_first, int count, const Tile<T, N>&... tiles) {
+      if constexpr (Op::commutative || Arrangement != Lanes::striped) {
+        tally.add(op, is_first, count, tiles...);
+      } else {
+        tally.append(op, is_first, {fold_in_order<Whole>(within_tile(op), count, tiles...)});
+      }
       done += N;
     }
   };
+
+  template <bool Whole, class TileOp, int N, class... T>
+  static State fold_in_order(const TileOp& op, int count, const Tile<T, N>&... tiles) {
+    if constexpr (Whole && requires { op.unseeded; }) {
+      // Whole tiles have no empty states, so the marks for those need no shuffling.
+      const auto leaf = [&](int k) { return op.unseeded.load(tiles[k]...); };
+      return {fold_striped_in_order<N>(op.unseeded, leaf), true};
+    } else {
+      return fold_striped_in_order<N>(
+          op, [&](int k) { return select(k < count, op.load(tiles[k]...), op.identity()); });
+    }
+  }
 
   CursorOf<Op> own_start() const {
     return starts_apart<Arrangement> ? at : at.advanced(lane_step, this_lane());
@@ -114,12 +114,16 @@ struct Stretch {
   void add_whole_tiles(Progress& progress) const {
     bool loadable = true;
     at.for_each_array([&](auto* address, int i) { loadable &= source(address, i).has_whole(); });
-#pragma nounroll
-    while (loadable && progress.done + N <= least) {
-      at.advanced(step, progress.done)
-          .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
-                [&](const auto&... tiles) { progress.template add<true>(op, N, tiles...); });
-    }
+    if (!loadable) return;
+    for_each_tile<Op>(
+        [&] { return progress.done + N <= least; },
+        [&](bool is_first) {
+          at.advanced(step, progress.done)
+              .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
+                    [&](const auto&... tiles) {
+                      progress.template add<true>(op, is_first, N, tiles...);
+                    });
+        });
   }
 
   template <int N>
@@ -131,7 +135,7 @@ struct Stretch {
         return source(address, i).template ragged<N>(count, depth);
       };
       at.advanced(step, progress.done).read(load, [&](const auto&... tiles) {
-        progress.template add<false>(op, count, tiles...);
+        progress.template add<false>(op, progress.done == 0, count, tiles...);
       });
     }
   }

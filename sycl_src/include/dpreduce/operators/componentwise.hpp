@@ -28,9 +28,15 @@ struct Componentwise {
   }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {
+  static auto parts_of(const Tile<Complex<Real>, N>& tile) {
     Tile<Real, N> re, im;
     unrolled<N>([&](int k) { re[k] = tile[k].re, im[k] = tile[k].im; });
+    return std::pair(re, im);
+  }
+
+  template <int N>
+  static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {
+    const auto [re, im] = parts_of(tile);
     const auto first = fold_tile(Op(), count, re), second = fold_tile(Op(), count, im);
     return {{first.state, second.state}, bool(first.declined | second.declined)};
   }

@@ -61,7 +61,7 @@ struct Extreme {
       const bool has_nan = fold_tree<N / 2>(unordered, [](bool a, bool b) { return bool(a | b); });
       return has_nan ? std::numeric_limits<State>::quiet_NaN() : fold_tree<N>(element, better);
     } else {
-      return fold_tree<N>(element, combiner(Extreme()));
+      return fold_tree<N>(element, [](State a, State b) { return combine(a, b); });
     }
   }
 

@@ -22,8 +22,7 @@ struct MomentsState {
 
   /// A NaN loses its payload, which could look like a small negative exponent.
   static Bits<Real> in_place_of_exponent(Real sum) {
-    return sycl::bit_cast<Bits<Real>>(sum) &
-           -(Bits<Real>(1) << (std::numeric_limits<Real>::digits - 2));
+    return sycl::bit_cast<Bits<Real>>(sum) & -(Bits<Real>(1) << (fraction_bits<Real> - 1));
   }
 
   bool is_all_finite() const {
@@ -48,12 +47,160 @@ struct MomentsState {
   }
 };
 
-/// Welford's statistics by tiles: two passes over a tile in registers, then Chan's merge. A tile
-/// takes the same steps whatever it holds, so no kind of data is much slower than another.
+/// The moments of one item's tiles, as sums of deviations from a pivot that follows their mean.
+///
+/// An element costs three instructions. Every tile takes the same steps, unless it is far larger
+/// than all before it, so no kind of data is much slower than another.
+template <class T, class Real>
+class MomentsTally {
+ public:
+  /// The squares of float16 and of narrow integers are always in range.
+  static constexpr bool needs_scale = std::is_same_v<T, Real> || sizeof(T) > sizeof(Real);
+
+  template <int N>
+  void add(const auto&, bool is_first, int count, const Tile<T, N>& tile) {
+    if (is_first) {
+      if (needs_scale) scale_ = scale_for(size_of(tile));
+      pivot_ = sycl::fma(pivot_for(count, tile), scale(), negligible) - negligible;
+    } else {
+      move_pivot();
+    }
+    Sums sums = deviations(count, tile, is_first);
+    // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
+    if (needs_scale && !is_first) {
+      while (!(sums.squares < most_squares) & (scale_ > least_scale)) {
+        // Unless its terms cancel, the sum of the deviations tells how far to go.
+        const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);
+        rescale(scale_for(size * power_of_two<Real>(exponent_in(scale_))));
+        sums = deviations(count, tile, false);
+      }
+    }
+    count_ += count;
+    excess_ += sums.excess;
+    squares_ = is_first ? Parts::of(sums.squares) : squares_.plus(sums.squares);
+  }
+
+  Attempt<MomentsState<Real>> result() const {
+    const Real shift = quick_divide(excess_, count_ > 0 ? count_ : 1);
+    const Real m2 = sycl::fma(-excess_, shift, squares_.high) + squares_.low;
+    // Zeros fit any exponent. They get the one that ordinary data have, which spares aligning.
+    const bool is_zeros = (pivot_ == 0) & (squares_.high == 0);
+    const int exponent = needs_scale && !is_zeros ? exponent_in(scale_) : 0;
+    const bool all_finite = std::is_integral_v<T> || is_finite(excess_);
+    return {{Parts::of(count_), Parts::of(pivot_).plus(shift), Parts::of(m2),
+             all_finite ? exponent : MomentsState<Real>::in_place_of_exponent(excess_)}};
+  }
+
+ private:
+  using Parts = TwoPart<Real>;
+
+  Real scale_ = 1;  // A power of two. The members below are about the elements times this.
+  Real count_ = -Real(0);
+  Real pivot_ = 0;
+  Real excess_ = -Real(0);  // The sum of the deviations, or of the elements that are not finite.
+  Parts squares_ = {};
+
+  /// Processors multiply slowly near underflow. Adding these and taking them off again keeps the
+  /// pivot and the squares away from it, and changes nothing that matters at a tile's scale.
+  static constexpr Real negligible = power_of_two<Real>(-exponent_limit<Real> * 5 / 8);
+  static constexpr Real least = std::numeric_limits<Real>::min();
+
+  /// Exponents come in such wide steps that they mostly agree, and `combine` need not align them.
+  static constexpr int exponent_step = std::numeric_limits<Real>::max_exponent / 4;
+  static constexpr Real ceiling = power_of_two<Real>(exponent_step / 2);
+  static constexpr Real least_scale = power_of_two<Real>(-exponent_step * 7 / 2);
+  static constexpr Real most_squares = 256 * ceiling * ceiling;
+  static constexpr Real overflowed = std::numeric_limits<Real>::max() / 256;
+  static constexpr auto bits_of_one = __builtin_bit_cast(Bits<Real>, Real(1));
+
+  Real scale() const { return needs_scale ? scale_ : 1; }
+
+  static int exponent_in(Real scale) {
+    return (bits_of_one - sycl::bit_cast<Bits<Real>>(scale)) >> fraction_bits<Real>;
+  }
+
+  /// NaN gives the limit too.
+  static Real up_to(Real x, Real limit) { return x < limit ? x : limit; }
+
+  template <int N>
+  static Real size_of(const Tile<T, N>& tile) {
+    return fold_tree<N>([&](int k) { return sycl::fabs(Real(tile[k])); }, std::plus());
+  }
+
+  struct Sums {
+    Real excess;
+    Real squares;
+  };
+
+  /// Only the first pivot can lie so far below the scale that squares come near underflow.
+  template <int N>
+  Sums deviations(int count, const Tile<T, N>& tile, bool is_first) const {
+    const Real start = is_first ? least : -Real(0);
+    constexpr int chains = ceil_div(N, 8);  // These run side by side.
+    Real sums[chains], squares[chains];
+    unrolled<N>([&](int k) {
+      const Real deviation = k < count ? sycl::fma(Real(tile[k]), scale(), -pivot_) : 0;
+      Real &sum = sums[k % chains], &square = squares[k % chains];
+      sum = k < chains ? deviation : sum + deviation;
+      square = sycl::fma(deviation, deviation, k < chains ? start : square);
+    });
+    const auto total = [](Real* parts) {
+      return fold_tree<chains>([&](int i) { return parts[i]; }, std::plus());
+    };
+    return {total(sums), total(squares) + (is_first ? -chains * least : start)};
+  }
+
+  /// Brings `size` within 2^16 of 1, in float32. That leaves room for the m2 of 2^60 elements, and
+  /// for a variance that comes of one last place among 2^38.
+  static Real scale_for(Real size) {
+    // The exponent stays in its place in the number's bits, which takes the fewest steps.
+    constexpr auto step = Bits<Real>(exponent_step) << fraction_bits<Real>;
+    constexpr auto most = step / 2 * 7;
+    const auto nearest = (sycl::bit_cast<Bits<Real>>(size) - (bits_of_one - step / 2)) & -step;
+    return sycl::bit_cast<Real>(bits_of_one - std::clamp(nearest, -most, most));
+  }
+
+  /// The mean of a quarter of the tile is near enough: squared deviations from it are at most four
+  /// times those from the true mean, so taking their difference later costs at most two bits. Where
+  /// two elements lie too far apart to subtract, zero lies between them, and costs four bits.
+  template <int N>
+  static Real pivot_for(int count, const Tile<T, N>& tile) {
+    constexpr int sample = ceil_div(N, 4);
+    const Real first = tile[0];
+    Real mean = first;
+    unrolled<sample - 1>(
+        [&](int k) { mean = sycl::fma(Real(tile[k + 1]) - first, Real(1) / sample, mean); });
+    mean = count < sample ? first : mean;
+    return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
+  }
+
+  /// Changes to a smaller scale. What one multiplication cannot reach is negligible either way.
+  void rescale(Real scale) {
+    const int rise = exponent_in(scale) - exponent_in(scale_);
+    const Real factor = power_of_two<Real>(-std::min(rise, exponent_limit<Real>));
+    scale_ = scale;
+    pivot_ *= factor;
+    excess_ *= factor;
+    squares_ = squares_.scaled(factor).scaled(factor);
+  }
+
+  /// Moves the pivot to the mean so far. What that takes off the squares waits in their low part.
+  void move_pivot() {
+    const Real mean = sycl::fma(excess_, rough_inverse(std::max<Real>(count_, 1)), pivot_);
+    const Real pivot = squares_.high < std::numeric_limits<Real>::max() ? mean : pivot_;
+    const Real step = pivot - pivot_, before = excess_;
+    pivot_ = pivot;
+    excess_ = sycl::fma(-count_, step, before);
+    squares_.low = sycl::fma(-step, before + excess_, squares_.low);
+  }
+};
+
+/// Welford's statistics: a tally within each item, and Chan's merge between items.
 template <class T, class Real = Working<T>>
 struct Moments {
   using Input = Inputs<T>;
   using State = MomentsState<Real>;
+  using Tally = MomentsTally<T, Real>;
   static constexpr bool commutative = true;
 
   static State identity() { return {}; }
@@ -61,25 +208,9 @@ struct Moments {
 
   template <int N>
   static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    const auto [scale, exponent] = scale_for(tile);
-    const Real pivot = sycl::fma(pivot_for(count, tile), scale, negligible) - negligible;
-    constexpr int chains = std::min(N, 2);
-    Real sums[chains], squares[chains];
-    unrolled<N>([&](int k) {
-      const Real deviation = k < count ? sycl::fma(Real(tile[k]), scale, -pivot) : 0;
-      Real &sum = sums[k % chains], &square = squares[k % chains];
-      sum = k < chains ? deviation : sum + deviation;
-      square = sycl::fma(deviation, deviation, k < chains ? least : square);
-    });
-    const Real excess = fold_tree<chains>([&](int i) { return sums[i]; }, std::plus());
-    const Real all_squares =
-        fold_tree<chains>([&](int i) { return squares[i]; }, std::plus()) - chains * least;
-    const Real correction =
-        count == N ? excess / N : quick_divide(excess, Real(std::max(count, 1)));
-    const Real m2 = sycl::fma(-excess, correction, all_squares);
-    const bool all_finite = std::is_integral_v<T> || is_finite(excess);
-    return {{Parts::of(count), Parts::of(pivot).plus(correction), Parts::of(m2),
-             all_finite ? exponent : State::in_place_of_exponent(excess)}};
+    Tally tally;
+    tally.add(Moments(), true, count, tile);
+    return tally.result();
   }
 
   static State combine(State a, State b) {
@@ -97,51 +228,38 @@ struct Moments {
     return chan_merge(a, b);
   }
 
+  /// All of a team's states at once. It takes a few plain sums, where a tree of `combine` would
+  /// shuffle and merge whole states at each level.
+  static State combine_lanes(const auto& team, State own) {
+    const Real non_finite = team.sum(own.sum_of_non_finite());
+    int exponent = 0;
+    if constexpr (Tally::needs_scale) {
+      constexpr int lowest = -exponent_limit<Real>;
+      own.exponent = own.is_all_zeros() ? lowest : own.finite_exponent();
+      exponent = team.greatest(int(own.exponent));
+      own.approach(exponent);  // What that cannot reach is negligible either way.
+      if (exponent == lowest) exponent = 0;
+    }
+
+    // The mean of any lane leads to a pivot within a last place of the true mean.
+    const Real weight = own.count.high, count = team.sum(weight);
+    const Real divisor = count > 0 ? count : 1;
+    const auto from = [&](Real pivot) { return (own.mean.high - pivot) + own.mean.low; };
+    const Real any =
+        team.greatest(weight > 0 ? own.mean.high : std::numeric_limits<Real>::lowest());
+    const Real start = count > 0 ? any : 0;
+    const Real pivot = start + quick_divide(team.sum(weight * from(start)), divisor);
+
+    const Real deviation = from(pivot), excess = team.sum(weight * deviation);
+    const Real squares = team.sum(sycl::fma(weight * deviation, deviation, own.m2.high));
+    const Real shift = quick_divide(excess, divisor);
+    return {Parts::of(count), Parts::of(pivot).plus(shift),
+            Parts::of(sycl::fma(-excess, shift, squares)),
+            non_finite == 0 ? exponent : State::in_place_of_exponent(non_finite)};
+  }
+
  private:
   using Parts = TwoPart<Real>;
-
-  /// Processors multiply slowly near underflow. Adding these and taking them off again keeps the
-  /// pivot and the squares away from it, and changes nothing that matters at a tile's scale.
-  static constexpr Real negligible = power_of_two<Real>(-exponent_limit<Real> * 5 / 8);
-  static constexpr Real least = std::numeric_limits<Real>::min();
-
-  struct Scale {
-    Real factor;  // 2^-exponent
-    int exponent;
-  };
-
-  /// Brings a tile's summed magnitudes within 2^16 of 1, in float32. That leaves room for the m2 of
-  /// 2^60 elements, and for a variance that comes of one last place among 2^38. Exponents come in
-  /// such wide steps that they mostly agree, and `combine` need not align them.
-  template <int N>
-  static Scale scale_for(const Tile<T, N>& tile) {
-    // The squares of float16 and of narrow integers are always in range.
-    if constexpr (!std::is_same_v<T, Real> && sizeof(T) <= sizeof(Real)) return {1, 0};
-    const Real size = fold_tree<N>([&](int k) { return sycl::fabs(Real(tile[k])); }, std::plus());
-
-    // The exponent stays in its place in the number's bits, which takes the fewest steps.
-    constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
-    constexpr auto one = __builtin_bit_cast(Bits<Real>, Real(1));
-    constexpr auto step = Bits<Real>(std::numeric_limits<Real>::max_exponent / 4) << fraction_bits;
-    constexpr auto most = step / 2 * 7;
-    const auto nearest = (sycl::bit_cast<Bits<Real>>(size) - (one - step / 2)) & -step;
-    const auto exponent = std::clamp(nearest, -most, most);
-    return {sycl::bit_cast<Real>(one - exponent), size == 0 ? 0 : int(exponent >> fraction_bits)};
-  }
-
-  /// The mean of a quarter of the tile is near enough: squared deviations from it are at most four
-  /// times those from the true mean, so taking their difference later costs at most two bits. Where
-  /// two elements lie too far apart to subtract, zero lies between them, and costs four bits.
-  template <int N>
-  static Real pivot_for(int count, const Tile<T, N>& tile) {
-    constexpr int sample = ceil_div(N, 4);
-    const Real first = tile[0];
-    Real mean = first;
-    unrolled<sample - 1>(
-        [&](int k) { mean = sycl::fma(Real(tile[k + 1]) - first, Real(1) / sample, mean); });
-    mean = count < sample ? first : mean;
-    return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
-  }
 
   static State chan_merge(const State& a, const State& b) {
     // Starting from the heavier side keeps the shift, and so its rounding error, below the spread.

@@ -68,11 +68,11 @@ Number multiply(Number a, Factor b) {
 template <class Number>
 int take_exponent(Number& x) {
   using Real = decltype(leading(x));
-  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
   constexpr Bits<Real> bias = exponent_limit<Real> + 1;
   // Without its two low bits, every exponent field has a normal inverse, and so needs no clamp.
-  const Bits<Real> field = sycl::bit_cast<Bits<Real>>(leading(x)) & (2 * bias - 2) << fraction_bits;
-  const Real inverse = sycl::bit_cast<Real>((2 * bias << fraction_bits) - field);
+  const Bits<Real> field = sycl::bit_cast<Bits<Real>>(leading(x)) & (2 * bias - 2)
+                                                                        << fraction_bits<Real>;
+  const Real inverse = sycl::bit_cast<Real>((2 * bias << fraction_bits<Real>)-field);
   x = each_part(x, [&]<class Part>(Part part) {
     if constexpr (std::is_same_v<Part, Real>) {
       return part * inverse;
@@ -80,7 +80,7 @@ int take_exponent(Number& x) {
       return part.scaled(inverse);
     }
   });
-  return int(field >> fraction_bits) - int(bias);
+  return int(field >> fraction_bits<Real>) - int(bias);
 }
 
 }  // namespace factors

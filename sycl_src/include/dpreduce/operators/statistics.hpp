@@ -13,15 +13,17 @@ template <class T, class Real = Working<T>>
 struct Statistics : Moments<T, Real> {
   using State = MomentsState<Real>;
 
-  /// A norm ignores signs. Without them, infinities add up to infinity, and never to NaN.
-  template <int N>
-  static Attempt<State> fold(int count, Tile<T, N> tile) {
-    if constexpr (!std::is_integral_v<T>) {
-      const bool is_norm = Statistic(variant()) == Statistic::norm;
-      unrolled<N>([&](int k) { tile[k] = is_norm ? sycl::fabs(tile[k]) : tile[k]; });
+  struct Tally : MomentsTally<T, Real> {
+    /// A norm ignores signs. Without them, infinities add up to infinity, and never to NaN.
+    template <int N>
+    void add(const Statistics& op, bool is_first, int count, Tile<T, N> tile) {
+      if constexpr (!std::is_integral_v<T>) {
+        const bool is_norm = Statistic(variant()) == Statistic::norm;
+        unrolled<N>([&](int k) { tile[k] = is_norm ? sycl::fabs(tile[k]) : tile[k]; });
+      }
+      MomentsTally<T, Real>::add(op, is_first, count, tile);
     }
-    return Moments<T, Real>::fold(count, tile);
-  }
+  };
 
   static Real finish(const State& state, const Options& options) {
     const auto wanted = Statistic(variant());
@@ -52,6 +54,24 @@ template <class Real>
 struct ComplexStatistics : Componentwise<Real, Moments<Real>> {
   using Parts = Componentwise<Real, Moments<Real>>;
   using State = typename Parts::State;
+
+  struct Tally {
+    MomentsTally<Real, Real> re, im;
+
+    template <int N>
+    void add(const auto& op, bool is_first, int count, const Tile<Complex<Real>, N>& tile) {
+      const auto [real_parts, imaginary_parts] = Parts::parts_of(tile);
+      re.add(op, is_first, count, real_parts);
+      im.add(op, is_first, count, imaginary_parts);
+    }
+
+    Attempt<State> result() const { return {{re.result().state, im.result().state}}; }
+  };
+
+  static State combine_lanes(const auto& team, State own) {
+    own.im.count = own.re.count;
+    return {Moments<Real>::combine_lanes(team, own.re), Moments<Real>::combine_lanes(team, own.im)};
+  }
 
   /// Both parts have the same count. Saying so saves its registers, and the work on it.
   static State combine(State a, State b) {

@@ -12,10 +12,7 @@
 namespace dpreduce {
 
 /// Values per lane in the widest block message that every element size has.
-inline constexpr int block_size = 8;
-
-template <class T>
-using Block = Tile<T, block_size>;
+inline constexpr int longest_message = 8;
 
 namespace detail {
 
@@ -42,6 +39,12 @@ template <int Alignment, class T>
 bool is_aligned(const T* address, Index stride) {
   const auto bytes = reinterpret_cast<std::uintptr_t>(address) | (stride * sizeof(T));
   return !uses_messages<T>() || alignof(T) >= Alignment || bytes % Alignment == 0;
+}
+
+template <int Alignment, class T>
+int distance_to_aligned(const T* address) {
+  if (!uses_messages<T>() || alignof(T) >= Alignment) return 0;
+  return -reinterpret_cast<std::uintptr_t>(address) % Alignment / sizeof(T);
 }
 
 template <class T>
@@ -107,22 +110,6 @@ void store_strided(T* to, Index stride, int count, const Tile<T, N>& values) {
   });
 }
 
-/// Asks for `count` elements from `from` on, which need not be valid. Lane 0 asks for all of
-/// them, since on the CPU each request is a call. To skip one, pass a count of zero: after a branch
-/// around this, the CPU compiler no longer knows that all lanes are active.
-template <class T>
-void prefetch(const T* from, int count) {
-  if (prefetch_bytes() == 0 || this_lane() != 0) return;
-  const auto* bytes = reinterpret_cast<const unsigned char*>(from);
-  sycl::global_ptr<const unsigned char>(bytes).prefetch(count * sizeof(T));
-}
-
-/// How many elements ahead to prefetch, when reading straight on.
-template <class T>
-Index prefetch_distance() {
-  return prefetch_bytes() / sizeof(T);
-}
-
 /// How many of `size` striped elements fall to this lane.
 inline int lane_share(int size) { return (size - this_lane() + lanes - 1) / lanes; }
 
@@ -137,38 +124,49 @@ template <int N, class T>
 Tile<T, N> load_striped(const T* from) {
   if (!detail::uses_messages<T>()) return load_strided<N>(from + this_lane(), lanes, N);
   Tile<T, N> values;
-  constexpr int each = std::min(N, block_size);
+  constexpr int each = std::min(N, longest_message);
   unrolled<N / each>(
       [&](int i) { detail::load_message<each>(from + i * each * lanes, &values[i * each]); });
   return values;
 }
 
-/// N rows, `stride` apart, of `lanes` consecutive elements: each lane gets one column.
-template <int N, class T>
-Tile<T, N> load_columns(const T* from, Index stride) {
-  if (!detail::uses_messages<T>()) return load_strided<N>(from + this_lane(), stride, N);
-  Tile<T, N> values;
-  unrolled<N>([&](int k) { detail::load_message<1>(from + k * stride, &values[k]); });
-  return values;
+/// `Depth` rows, `stride` apart, of Width * lanes consecutive elements: each lane gets its `Width`
+/// striped columns.
+template <int Width, int Depth, class T>
+Tile<Tile<T, Depth>, Width> load_columns(const T* from, Index stride) {
+  Tile<Tile<T, Depth>, Width> columns;
+  unrolled<Depth>([&](int k) {
+    const Tile<T, Width> row = load_striped<Width>(from + k * stride);
+    unrolled<Width>([&](int i) { columns[i][k] = row[i]; });
+  });
+  return columns;
 }
 
-/// `size` consecutive elements at any address, a block at most; zeros after them.
+/// Whether store_striped may be used at this address.
 template <class T>
-Block<T> load_block(const T* from, int size) {
-  if (size == block_size * lanes && can_load_whole(from)) return load_striped<block_size>(from);
-  return load_strided<block_size>(from + this_lane(), lanes, lane_share(size));
+bool can_store_whole(const T* to, Index stride = 0) {
+  return detail::is_aligned<detail::store_alignment>(to, stride);
 }
 
-/// The counterpart of load_block.
+/// The counterpart of load_striped.
+template <class T, int N>
+void store_striped(T* to, const Tile<T, N>& values) {
+  if (!detail::uses_messages<T>()) return store_strided(to + this_lane(), lanes, N, values);
+  constexpr int each = std::min(N, longest_message);
+  unrolled<N / each>(
+      [&](int i) { detail::store_message<each>(to + i * each * lanes, &values[i * each]); });
+}
+
+/// How many elements lie between this address and the next at which load_striped may be used.
 template <class T>
-void store_block(T* to, int size, const Block<T>& values) {
-  if (size < block_size * lanes || !detail::is_aligned<detail::store_alignment>(to, 0)) {
-    store_strided(to + this_lane(), lanes, lane_share(size), values);
-  } else if (detail::uses_messages<T>()) {
-    detail::store_message<block_size>(to, &values[0]);
-  } else {
-    store_strided(to + this_lane(), lanes, block_size, values);
-  }
+int distance_to_load_whole(const T* from) {
+  return detail::distance_to_aligned<detail::load_alignment<T>>(from);
+}
+
+/// How many elements lie between this address and the next at which store_striped may be used.
+template <class T>
+int distance_to_store_whole(const T* to) {
+  return detail::distance_to_aligned<detail::store_alignment>(to);
 }
 
 }  // namespace dpreduce

@@ -26,6 +26,12 @@ T shuffle_words(T value, Shuffle shuffle) {
   return value;
 }
 
+/// Whether `Combine` has its own way to combine the values of a sub-group's first items.
+template <class Combine, class = void>
+inline constexpr bool combines_sub_groups = false;
+template <class Combine>
+inline constexpr bool combines_sub_groups<Combine, typename Combine::CombinesSubGroups> = true;
+
 }  // namespace detail
 
 /// `value` as the item has it whose number differs from this one's in the bits of `mask`.
@@ -45,6 +51,7 @@ T reduce_over_group(sycl::sub_group group, T value, Combine combine,
                     std::uint32_t valid = all_items) {
   static_assert(std::is_trivially_copyable_v<T>);
   valid = std::min(valid, group.get_local_linear_range());
+  if constexpr (detail::combines_sub_groups<Combine>) return combine(group, value, valid);
   const std::uint32_t lane = group.get_local_linear_id();
   // After the step at distance d, each item i that is a multiple of 2d holds the items [i, i + 2d).
 #pragma unroll

@@ -1,6 +1,7 @@
 // Picks the load that brings each lane a tile of one input.
 #pragma once
 
+#include <dpreduce/cpu/prefetch.hpp>
 #include <dpreduce/cpu/shuffled_loads.hpp>
 
 namespace dpreduce {
@@ -42,7 +43,7 @@ struct Source {
         const auto row = [&](int k) { return address + k * step; };
         if (is_spaced()) return load_spaced<N, true>(row, lane_stride(), N);
         if (Arrangement == Lanes::striped) return load_striped<N>(address);
-        return load_columns<N>(address, step);
+        return load_columns<1, N>(address, step)[0];
       }
     }
     return load_strided<N>(address + this_lane() * lane_step, step, N);
@@ -52,14 +53,14 @@ struct Source {
   template <int N>
   auto ragged(int count, int depth) const {
     // The CPU fetches a cache line even for a load that is wholly masked off.
-    const bool stays_inside = Arrangement == Lanes::on_columns && !few_registers();
+    const bool stays_inside = Arrangement == Lanes::on_columns && masks_are_slow();
     const auto row = [&](int k) {
       return address + (stays_inside ? std::min(k, depth - 1) : k) * step;
     };
     if constexpr (is_in_memory && Arrangement == Lanes::transposed) {
       if (!is_broadcast) return load_transposed<N>(address, lane_stride(), count);
     } else if constexpr (is_in_memory && Arrangement == Lanes::side_by_side) {
-      if (!few_registers()) return shallow<N>(depth);
+      if (masks_are_slow()) return shallow<N>(depth);
     } else if constexpr (is_in_memory && Arrangement != Lanes::apart) {
       if (lane_stride() != 0 && !is_broadcast) look_ahead<N>();
       if (is_spaced()) return load_spaced<N>(row, lane_stride(), count);

@@ -1,59 +1,14 @@
-// Reduction across the axis that is contiguous in memory: each lane has a column.
+// Reduction across the axis that is contiguous in memory: each lane has columns of its own.
 #pragma once
 
+#include <bit>
 #include <dpreduce/core/arithmetic.hpp>
 #include <dpreduce/item/stretch.hpp>
+#include <dpreduce/sub_group/team.hpp>
+#include <dpreduce/work_group/panel.hpp>
 #include <dpreduce/work_group/slots.hpp>
 
 namespace dpreduce {
-
-/// How a work-group covers its panel: some columns over some rows.
-///
-/// Rows that are narrow and touch in memory are read `rows_per_line` at a time, as one long line.
-/// A line is cut into strips of `lanes` columns, and the lines are shared between `bands`. A
-/// sub-group works on one strip of one band for `block_lines()` lines, then moves to its next
-/// strip: short blocks make a lone sub-group read memory in order, as the CPU's prefetchers want.
-struct PanelShape {
-  Divisor rows_per_line;
-  Index bands;
-  Index band_lines;
-};
-
-/// The columns that one work-group covers.
-struct Panel {
-  PanelShape shape;
-  int width;
-
-  Panel(const PanelShape& shape, int width) : shape(shape), width(width) {}
-
-  int line_width() const { return width * int(shape.rows_per_line.value); }
-
-  /// A column has a slot for each band and row of a line: column + copy * width.
-  int copies() const { return shape.bands * shape.rows_per_line.value; }
-  int slots() const { return copies() * width; }
-};
-
-/// Some rows of a panel, as lines.
-struct Lines {
-  Index whole;
-  int last_width;  // Of the line after those; zero if there is none.
-
-  Lines(const Panel& panel, Index rows) {
-    const auto [lines, rows_left] = panel.shape.rows_per_line.divide(rows);
-    whole = lines;
-    last_width = rows_left * panel.width;
-  }
-
-  Range all() const { return {0, whole + (last_width > 0)}; }
-};
-
-/// Shares out the calls `work(0)` ... `work(count - 1)` between the work-group's items.
-template <class Work>
-void for_each_slot(int count, Work work) {
-  for (int first = sub_group_number() * lanes; first < count; first += sub_group_count() * lanes) {
-    if (first + this_lane() < count) work(first + this_lane());
-  }
-}
 
 /// Sets every slot to the identity, and passes a barrier.
 template <Operator Op>
@@ -63,69 +18,129 @@ void clear_slots(const Op& op, const sycl::nd_item<1>& item, const Panel& panel,
   local_barrier(item);
 }
 
-/// While the strips of one chunk of a block are read, each asks for a contiguous part of a later
-/// one. A chunk is a narrow block, or as many strips of a wide one as a tile has lines.
+/// Folds rows of a panel into its slots. A slot always meets the same item.
 template <Operator Op>
-void prefetch_next_chunk(const CursorOf<Op>& top, const StepOf<Op>& column_step,
-                         const StepOf<Op>& line_step, int strip, int line_width, int lines) {
-  constexpr int request = tile_size * lanes;
-  const int chunk = line_width <= 4 * request ? line_width : request;
-  const int start = chunk == request ? strip / request * request : 0;
-  const int elements = (strip - start) * tile_size;
-  const bool last = start + chunk >= line_width;
-  const int blocks_ahead = line_width <= 2 * lanes ? 4 : 1;
-  const int line = (last ? blocks_ahead * block_lines() : 0) + elements / chunk;
-  const int column = (last ? 0 : start + chunk) + elements % chunk;
-  // Each request for an address that is not mapped costs a walk through the page tables.
-  const int size = last || line < lines ? request * lane_stride() : 0;
-  top.advanced(line_step, line)
-      .advanced(column_step, column)
-      .for_each_array([&](auto* address, int i) {
-        if (lane_stride() > 0 && !is_broadcast(i)) prefetch(address, size);
+struct PanelFold {
+  using State = typename Op::State;
+
+  Op op;
+  Panel panel;
+  Slots<State> slots;
+  StepOf<Op> column_step;
+  StepOf<Op> row_step;
+
+  void add(const CursorOf<Op>& corner, Index rows) const {
+    panel.for_each_strip(rows, lanes * lane_columns(), block_lines(), [&](const Strip& strip) {
+      const CursorOf<Op> top = corner.advanced(line_step(), strip.line);
+      const auto each_narrow = [&](auto work) {
+#pragma nounroll
+        for (int begin = strip.begin; begin < strip.end; begin += lanes) {
+          work(begin);
+          if (lane_columns() == 1) break;
+        }
+      };
+      each_narrow([&](int begin) {
+        prefetch_next_chunk(top, column_step, line_step(), begin, panel.line_width(),
+                            strip.whole_lines);
       });
-}
-
-/// Folds `rows` rows from `corner` on into the slots. A slot always meets the same item.
-template <Operator Op>
-void fold_panel(const Op& op, const Panel& panel, Index rows, const CursorOf<Op>& corner,
-                const StepOf<Op>& column_step, const StepOf<Op>& row_step,
-                const Slots<typename Op::State>& slots) {
-  const StepOf<Op> line_step = row_step * panel.shape.rows_per_line.value;
-  const Lines all_lines(panel, rows);
-  const int line_width = panel.line_width();
-  const float inverse_width = quick_divide(1.0f, float(panel.width));
-  const int bands = lone_sub_group() ? 1 : panel.shape.bands;
-  const int band = sub_group_number() % bands;
-  const int first_strip = sub_group_number() / bands * lanes;
-  const int strip_step = sub_group_count() / bands * lanes;
-  const Range lines =
-      lone_sub_group() ? all_lines.all() : all_lines.all().part(band, panel.shape.band_lines);
-
-  for (Index line = lines.begin; line < lines.end; line += block_lines()) {
-    const CursorOf<Op> top = corner.advanced(line_step, line);
-    const int whole_lines = at_most(std::min(lines.end, all_lines.whole) - line, block_lines());
-    const int with_last_line = at_most(lines.end - line, block_lines());
-    const auto depth = [&](int column) {
-      return column < all_lines.last_width ? with_last_line : column < line_width ? whole_lines : 0;
-    };
-    for (int strip = first_strip; strip < line_width; strip += strip_step) {
-      prefetch_next_chunk<Op>(top, column_step, line_step, strip, line_width, with_last_line);
-      const int column = strip + this_lane();
-      // Addresses run on from one row of a line into the next by themselves; positions do not.
-      const int row_in_line = (column + 0.5f) * inverse_width;
-      const auto start = top.advanced(column_step, strip)
-                             .with_position_advanced(row_step, row_in_line)
-                             .with_position_advanced(column_step, -row_in_line * panel.width);
-      const auto stretch =
-          Stretch<Op, Lanes::on_columns>{op,          start,         column_step,
-                                         line_step,   depth(column), depth(strip + lanes - 1),
-                                         depth(strip)}
-              .fold();
-      const int slot = band * line_width + column;
-      if (column < line_width) slots.set(slot, op.combine(slots.get(slot), stretch));
-    }
+      const int done = add_wide(top, strip);
+      if (lane_columns() > 1 && done == strip.depth(strip.begin)) return;
+      each_narrow([&](int begin) { add_narrow(top, strip, begin, done); });
+    });
   }
-}
+
+ private:
+  using Element = typename CursorOf<Op>::LastStored;
+
+  /// How many columns a lane can take at once, if their states and eight lines may take `bytes`.
+  static constexpr int columns_within(int bytes) {
+    const int fitting = std::bit_floor(bytes / (sizeof(State) + 8 * sizeof(Element)));
+    return CursorOf<Op>::arrays > 1 ? 1 : std::min(wide_columns<Element>, fitting);
+  }
+
+  StepOf<Op> line_step() const { return row_step * panel.shape.rows_per_line.value; }
+
+  /// Where lane 0 starts, if the lanes take the columns from `begin` on. Addresses run on from one
+  /// row of a line into the next by themselves; positions do not.
+  CursorOf<Op> start(const CursorOf<Op>& top, int begin) const {
+    const int row = (begin + this_lane() + 0.5f) * quick_divide(1.0f, float(panel.width));
+    return top.advanced(column_step, begin)
+        .with_position_advanced(row_step, row)
+        .with_position_advanced(column_step, -row * panel.width);
+  }
+
+  void add_to_slot(const Strip& strip, int column, const State& state) const {
+    const int slot = strip.band * panel.line_width() + column;
+    slots.set(slot, op.combine(slots.get(slot), state));
+  }
+
+  /// One column for each lane, without its first `done` lines.
+  void add_narrow(const CursorOf<Op>& top, const Strip& strip, int begin, int done) const {
+    const int column = begin + this_lane();
+    const auto left = [&](int column) { return strip.depth(column) - done; };
+    const State state =
+        Stretch<Op, Lanes::on_columns>{op,           start(top, begin).advanced(line_step(), done),
+                                       column_step,  line_step(),
+                                       left(column), left(begin + lanes - 1),
+                                       left(begin)}
+            .fold();
+    if (column < strip.end) add_to_slot(strip, column, state);
+  }
+
+  /// Several columns for each lane, in whole tiles. Returns how many lines that has covered.
+  /// The sizes are what fits into 64 registers and into 128, as `make gpu-check` finds.
+  int add_wide(const CursorOf<Op>& top, const Strip& strip) const {
+    if (registers() < 128) return add_wide<columns_within(176), 8>(top, strip);
+    return add_wide<columns_within(352), (sizeof(Element) < 4 ? 8 : tile_size)>(top, strip);
+  }
+
+  template <int Width, int Depth>
+    requires(Width <= 1)
+  int add_wide(const CursorOf<Op>&, const Strip&) const {
+    return 0;
+  }
+
+  template <int Width, int Depth>
+  int add_wide(const CursorOf<Op>& top, const Strip& strip) const {
+    const Element* from = top.advanced(column_step, strip.begin).last_address();
+    const Index stride = line_step().strides[CursorOf<Op>::count - 1];
+    const bool is_whole = strip.end - strip.begin == Width * lanes && strip.whole_lines >= Depth;
+    if (lane_columns() != Width || !is_whole || !can_load_whole(from, stride)) return 0;
+
+    Tile<TallyOf<Op>, Width> tallies;
+    unrolled<Width>([&](int i) { tallies[i] = start_tally(op); });
+    int done = 0;
+    for_each_tile<Op>(
+        [&] { return done + Depth <= strip.whole_lines; },
+        [&](bool is_first) {
+          const auto columns = load_columns<Width, Depth>(from, stride);
+          unrolled<Width>([&](int i) {
+            const auto load = [&]<class Address>(Address address, int input) {
+              if constexpr (std::is_pointer_v<Address>) {
+                return columns[i];
+              } else {
+                const Address own = address + this_lane() * column_step.strides[input];
+                return load_strided<Depth>(own, line_step().strides[input], Depth);
+              }
+            };
+            start(top, strip.begin + i * lanes)
+                .advanced(line_step(), done)
+                .read(load,
+                      [&](const auto&... tiles) { tallies[i].add(op, is_first, Depth, tiles...); });
+          });
+          done += Depth;
+          from += Depth * stride;
+        });
+
+    bool declined = false;
+    unrolled<Width>([&](int i) { declined |= tallies[i].result().declined; });
+    if (sycl::any_of_group(this_sub_group(), declined)) return 0;
+    unrolled<Width>([&](int i) {
+      add_to_slot(strip, strip.begin + i * lanes + this_lane(), tallies[i].result().state);
+    });
+    return done;
+  }
+};
 
 /// Combines each column's copies into slot `column`. Starts and ends with a barrier.
 template <Operator Op>
@@ -155,6 +170,28 @@ void merge_copies(const Op& op, const sycl::nd_item<1>& item, const Panel& panel
       local_barrier(item);
     }
   }
+}
+
+/// The `Size` lanes that merge the states of one group of columns: one, or a whole sub-group.
+template <int Size>
+struct GroupTeam {
+  static constexpr int size = Size;
+
+  static int rank() { return Size == 1 ? 0 : this_lane(); }
+
+  /// get(0) ... get(count - 1) combined, in every lane. A sub-group does not keep their order.
+  template <Operator Op, class Get>
+  static typename Op::State merge(const Op& op, int count, Get get) {
+    const auto own = merge_every(op, rank(), Size, count, get);
+    return Size == 1 ? own : from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
+  }
+};
+
+/// Shares out the calls `work(0, team)` ... `work(count - 1, team)` between the work-group's teams.
+template <class Work>
+void for_each_group(int count, Work work) {
+  if (!sub_group_per_group()) return for_each_slot(count, [&](int i) { work(i, GroupTeam<1>()); });
+  for (int i = sub_group_number(); i < count; i += sub_group_count()) work(i, GroupTeam<lanes>());
 }
 
 }  // namespace dpreduce

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <dpreduce/item/stretch.hpp>
+#include <dpreduce/sub_group/team.hpp>
 #include <dpreduce/work_group/reduce.hpp>
+#include <dpreduce/work_group/slots.hpp>
 
 namespace dpreduce {
 
@@ -11,8 +13,14 @@ namespace dpreduce {
 template <Operator Op>
 typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op> at,
                             const StepOf<Op>& step, Index size, const StepOf<Op>& ahead) {
-  for (Index first = 0; first < size; first += longest_stretch * lanes) {
-    const int elements = at_most(size - first, longest_stretch * lanes);
+  // A few elements may go first, so that the rest start where block messages can load them.
+  int peeled = 0;
+  if (lane_stride() == 1 && size > tile_size * lanes) {
+    at.for_each_array(
+        [&](auto* address, int) { peeled = std::max(peeled, distance_to_load_whole(address)); });
+  }
+  for (Index first = 0; first < size;) {
+    const int elements = first < peeled ? peeled : at_most(size - first, longest_stretch * lanes);
     const Stretch<Op, Lanes::striped> stretch{op,
                                               at.advanced(step, first),
                                               step,
@@ -22,6 +30,7 @@ typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op>
                                               ceil_div(elements, lanes),
                                               ahead};
     state = op.combine(state, stretch.fold());
+    first += elements;
   }
   return state;
 }
@@ -31,51 +40,53 @@ typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op>
 struct RowTasks {
   Index count;
   Index per_team;
-  Index cooperative;  // Whether a team is a work-group, and not a single sub-group.
   Divisor rows;
   Index pieces;  // Of one row.
   Index row_size;
   Index piece_size;
   Index share_size;  // One sub-group's part of a piece.
 
-  bool is_cooperative() const { return !lone_sub_group() && cooperative; }
-
   /// Calls `work(row, piece, share)` on this team's tasks; `share` is this sub-group's part of the
   /// row.
   template <class Work>
   void for_each(const Item& item, Work work) const {
-    const Index member = is_cooperative() ? sub_group_number() : 0;
+    const Index member = cooperative() ? sub_group_number() : 0;
     const Index team =
-        is_cooperative() ? item.group : item.group * sub_group_count() + sub_group_number();
-    const Range tasks = Range{0, count}.part(team, few_registers() ? 1 : per_team);
+        cooperative() ? item.group : item.group * sub_group_count() + sub_group_number();
+    const Range tasks = Range{0, count}.part(team, single_task() ? 1 : per_team);
     for (Index task = tasks.begin; task < tasks.end; ++task) {
       const auto [piece, row] = rows.divide(task);
       work(row, piece, Range{0, row_size}.part(piece, piece_size).part(member, share_size));
-      if (few_registers()) break;
+      if (single_task()) break;
     }
   }
 
   /// This item's number within its team, and how many there are.
-  Index rank(const Item& item) const {
-    return is_cooperative() ? item.get_local_id(0) : this_lane();
-  }
+  Index rank(const Item& item) const { return cooperative() ? item.get_local_id(0) : this_lane(); }
   Index team_size(const Item& item) const {
-    return is_cooperative() ? item.get_local_range(0) : lanes;
+    return cooperative() ? item.get_local_range(0) : lanes;
   }
 
   /// The team's states combined, in the item of rank 0.
   template <Operator Op, class State = typename Op::State>
-  State reduce(const Op& op, const Item& item, State state, GroupScratch<State>& scratch) const {
-    if (is_cooperative()) return dpreduce::reduce_over_group(item, state, combiner(op), scratch);
-    return dpreduce::reduce_over_group(item.get_sub_group(), state, combiner(op));
+  State combine(const Op& op, const Item& item, State state, GroupScratch<State>& scratch) const {
+    if (!cooperative()) return combine_lanes(op, state);
+    return dpreduce::reduce_over_group(item, state, Combiner<Op>{op}, scratch);
   }
 
-  /// The team's states combined, in every item.
-  template <Operator Op, class State = typename Op::State>
-  State all_reduce(const Op& op, const Item& item, State state,
-                   GroupScratch<State>& scratch) const {
-    if (is_cooperative()) return all_reduce_over_group(item, state, combiner(op), scratch);
-    return all_reduce_over_group(item.get_sub_group(), state, combiner(op));
+  /// What `finish` makes of the team's states combined, in every item. Only one sub-group calls it,
+  /// with its first lane at least. Its result is no larger than a state.
+  template <Operator Op, class State, class Finish>
+  auto combine_for_all(const Op& op, const Item& item, State state, GroupScratch<State>& scratch,
+                       Finish finish) const {
+    state = combine(op, item, state, scratch);
+    if (!cooperative()) return finish(from_lane_to_all(this_sub_group(), state, 0));
+    using Result = decltype(finish(state));
+    static_assert(sizeof(Result) <= sizeof(State));
+    const Slots<Result> shared(scratch.next_slots(sub_group_count()), 1);
+    if (rank(item) == 0) shared.set(0, finish(state));
+    local_barrier(item);
+    return shared.get(0);
   }
 };
 

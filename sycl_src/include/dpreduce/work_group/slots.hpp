@@ -24,6 +24,13 @@ class Slots {
     unrolled<word_count<T>>([&](int i) { plane(i)[slot] = words[i]; });
   }
 
+  /// The same slots for a type that is no larger. Setting one overwrites only that slot of these.
+  template <class Other>
+  Slots<Other> reused() const {
+    static_assert(sizeof(Other) <= sizeof(T) && std::is_same_v<Word<Other>, Word<T>>);
+    return {planes_, count_};
+  }
+
  private:
   Word<T>* plane(std::ptrdiff_t word) const { return planes_ + word * count_; }
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .axes import Shape, dense_strides
+from ..axes import Shape, dense_strides
 
 
 class Layout(NamedTuple):

@@ -1,0 +1,174 @@
+// GroupNorm's second pass along a contiguous group, whose channels follow each other.
+#pragma once
+
+#include <dpreduce/group_norm/problem.hpp>
+#include <dpreduce/sub_group/memory.hpp>
+#include <dpreduce/sub_group/team.hpp>
+
+namespace dpreduce::group_norm {
+
+/// What a sub-group writes at a time: striped elements, as many as one block message moves.
+inline constexpr int block_size = longest_message;
+inline constexpr int block_step = block_size * lanes;
+
+template <class T>
+using Block = Tile<T, block_size>;
+
+/// Writes a sub-group's share of a group, block after block. The whole sub-group calls each member.
+///
+/// Blocks ignore the borders between channels, so they stay whole and aligned at any image size.
+/// The lanes hold the maps of as many neighbouring channels, and pass them on by shuffles.
+template <class Activation, class T>
+class RowWriter {
+ public:
+  using Real = Working<T>;
+  using Block = group_norm::Block<T>;
+
+  /// `y` is the start of the group, and writing starts at element `first` of it.
+  RowWriter(const Problem<T>& problem, const Normaliser<Real>& normaliser, Index group, T* y,
+            Index first)
+      : problem_(problem),
+        normaliser_(normaliser),
+        to_(y + first),
+        end_channel_((group + 1) * problem.group_channels.value),
+        inverse_size_(ceil_div(1u << inverse_bits, unsigned(at_most(positions(), block_step)))) {
+    const auto [channel, position] = problem.positions.divide(first);
+    channel_ = group * problem.group_channels.value + channel;
+    left_ = positions() - position;
+    load_window(channel_);
+  }
+
+  /// For a block that is in registers. Its place must allow store_striped, and channels must not be
+  /// short.
+  void write(const Block& block) {
+    store_striped(to_, normalised(block));
+    advance(block_step);
+  }
+
+  /// Reads and writes the next `size` elements.
+  void stream(const T* from, Index size) {
+    for (const T* const end = from + size; from < end;) {
+      const int misaligned = distance_to_store_whole(to_);
+      if (misaligned == 0 && can_load_whole(from)) from += stream_within_channel(from, end - from);
+      if (from == end) break;
+
+      const int count = at_most(end - from, misaligned ? misaligned : block_step);
+      const bool is_whole = count == block_step && can_load_whole(from);
+      Block block = is_whole
+                        ? load_striped<block_size>(from)
+                        : load_strided<block_size>(from + this_lane(), lanes, lane_share(count));
+      block = has_short_channels() ? normalised_in_short_channels(block) : normalised(block);
+      if (is_whole) {
+        store_striped(to_, block);
+      } else {
+        store_strided(to_ + this_lane(), lanes, lane_share(count), block);
+      }
+      from += count;
+      advance(count);
+    }
+  }
+
+ private:
+  static constexpr int inverse_bits = 20;
+
+  const Problem<T>& problem_;
+  const Normaliser<Real> normaliser_;
+  T* to_;
+  const Index end_channel_;
+  const int inverse_size_;  // Of a channel, or of a block if that is smaller, in fixed point.
+  Index channel_;           // That of the next element.
+  Index left_;              // How many elements of that channel are still to come.
+  Index window_start_;  // Lane 0 has this channel's coefficients, and the others the next ones'.
+  Affine<Real> window_;
+
+  /// A block may have more channels than the window. The size of so short ones is a switch.
+  static bool has_short_channels() { return run_size() != 0; }
+  Index positions() const { return has_short_channels() ? run_size() : problem_.positions.value; }
+
+  /// How many borders between channels lie before element `offset` of the next block.
+  int borders_before(int offset) const {
+    if (run_size() == 1) return offset;
+    const int size = at_most(positions(), block_step), left = at_most(left_, block_step);
+    return (offset + size - left) * inverse_size_ >> inverse_bits;
+  }
+
+  void load_window(Index start) {
+    window_start_ = start;
+    Affine<Real> affine{};
+    if (this_lane() < at_most(end_channel_ - start, lanes))
+      affine = problem_.affine(start + this_lane());
+    window_ = normaliser_.folded_into(affine);
+  }
+
+  /// The lane that has the present channel. The window then also has the next `more`.
+  int reach(int more) {
+    if (channel_ + more >= window_start_ + lanes) load_window(channel_);
+    return channel_ - window_start_;
+  }
+
+  ChannelMap<Real> map_in(int lane) const {
+    return normaliser_.with(from_lane_to_all(this_sub_group(), window_, lane));
+  }
+
+  /// Each lane may ask for another.
+  ChannelMap<Real> own_map_in(int lane) const { return normaliser_.with(from_lane(window_, lane)); }
+
+  /// For channels that are not short.
+  Block normalised(Block block) {
+    const bool is_in_one_channel = left_ >= block_step;
+    const int first = reach(is_in_one_channel ? 0 : borders_before(block_step - 1));
+    Tile<Real, block_size> values;
+    if (is_in_one_channel) {
+      const ChannelMap<Real> map = map_in(first);
+      unrolled<block_size>([&](int k) { values[k] = map(block[k]); });
+    } else {
+      unrolled<block_size>([&](int k) {
+        values[k] = own_map_in(first + borders_before(k * lanes + this_lane()))(block[k]);
+      });
+    }
+    unrolled<block_size>([&](int k) { block[k] = Activation::apply(values[k]); });
+    return block;
+  }
+
+  /// Each of a lane's values gets a window of its own.
+  Block normalised_in_short_channels(Block block) {
+    unrolled<block_size>([&](int k) {
+      const int first = borders_before(k * lanes);
+      load_window(channel_ + first);
+      const int lane = borders_before(k * lanes + this_lane()) - first;
+      const ChannelMap<Real> map = run_size() == 1 ? normaliser_.with(window_) : own_map_in(lane);
+      block[k] = Activation::apply(map(block[k]));
+    });
+    return block;
+  }
+
+  /// Moves on by no more than a block, or than the rest of the channel.
+  void advance(Index count) {
+    to_ += count;
+    if (count > left_) {
+      const int borders = borders_before(count - 1);
+      channel_ += borders;
+      left_ += borders * positions();
+    }
+    left_ -= count;
+    if (left_ == 0) ++channel_, left_ = positions();
+  }
+
+  /// Writes as many whole blocks as the channel has, up to `most` elements. Returns how many.
+  /// The loop is kept this bare, as any other store would stop the CPU from streaming out lines.
+  Index stream_within_channel(const T* from, Index most) {
+    const Index size = std::min(left_, most) / block_step * block_step;
+    if (has_short_channels() || size == 0) return 0;
+    const ChannelMap<Real> map = map_in(reach(0));
+#pragma nounroll
+    for (Index at = 0; at < size; at += block_step) {
+      Block block = load_striped<block_size>(from + at);
+      unrolled<block_size>([&](int k) { block[k] = Activation::apply(map(block[k])); });
+      store_striped(to_ + at, block);
+    }
+    advance(size);
+    return size;
+  }
+};
+
+}  // namespace dpreduce::group_norm
