@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 project(dpreduce LANGUAGES CXX)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 # The extension. dpctl is imported before it, so its library is already loaded and needs no path.

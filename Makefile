@@ -1,5 +1,5 @@
 # The build is installed into dpreduce/ in this checkout, where both environments import it.
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 CURRENT := .venv
 PREVIOUS := .venv-previous
 BIN := $(CURRENT)/bin

@@ -2,12 +2,9 @@
 
 import itertools
 from collections.abc import Hashable, Iterable, Mapping
-from typing import TypeVar
-
-Case = TypeVar("Case")
 
 
-def covering(choices: Mapping[Case, Iterable[Hashable]], strength: int) -> list[Case]:
+def covering[Case](choices: Mapping[Case, Iterable[Hashable]], strength: int) -> list[Case]:
     """Cases in which any `strength` choices occur together that do so in any case.
 
     Each step takes the first case that adds the most, so the result is small and always the same.

@@ -34,9 +34,7 @@ Call = Callable[[], object]
 _VIEWS = [
     View.of(pattern, 10**7) for pattern in ("whole", "columns", "short rows", "short columns")
 ]
-_FAMILY = re.compile(
-    r"group_norm_\w*?(small|first|last)(_moments)?|\w*?_(rows|columns|items|merge)"
-)
+_FAMILY = re.compile(r"group_norm_\w*?(small|first|last)|\w*?_(rows|columns|items|merge)")
 
 
 def families(kernels: Iterable[str]) -> set[str]:
@@ -82,7 +80,7 @@ def _submit_probe(
 ) -> None:
     """A launch that touches nothing but the probe's answer, should a fault get through."""
     name = "plain_copy"
-    launch = Launch(name, 1, items, local, (0, 0))
+    launch = Launch(name, 1, items, local, {"count": 0, "per_sub_group": 0})
     kernel = loader.load_kernel(queue, launch, loader.built_in_module(name), ())
     answers = dpctl.memory.MemoryUSMHost(4 * LANES, queue=queue)
     (bound,) = loader.bind(kernel, launch)
@@ -93,7 +91,8 @@ def _submit_probe(
 def _faults(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
     def build(module: bytes, name: str) -> Call:
         entry = ENTRY_PREFIX + name
-        return lambda: launcher.Kernel(queue, module, entry, loader.LEVEL_ZERO_OPTIONS)
+        options = loader.build_options(queue.sycl_device, module)
+        return lambda: launcher.Kernel(queue, module, entry, options)
 
     device = queue.sycl_device
     yield "an oversized work-group", lambda: _submit_probe(queue, 2 * device.max_work_group_size)

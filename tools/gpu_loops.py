@@ -27,12 +27,10 @@ from . import ocloc, workloads
 from .gpus import PRODUCTS
 from .workloads import View
 
-_FLOAT32, _FLOAT16 = np.dtype(np.float32), np.dtype(np.float16)
-
 FUNCTIONS = {
-    _FLOAT32: ("sum", "min", "argmax", "mean", "var", "prod", "logsumexp"),
-    _FLOAT16: ("sum", "min", "var"),
-    np.dtype(np.int8): ("sum", "min", "var"),
+    "float32": ("sum", "min", "argmax", "mean", "var", "prod", "logsumexp"),
+    "float16": ("sum", "min", "var"),
+    "int8": ("sum", "min", "var"),
 }
 
 _VIEWS = {
@@ -86,14 +84,14 @@ class Pass(NamedTuple):
 
 def passes(device: Device) -> Iterator[tuple[str, list[Pass]]]:
     """Some large calls, each with its passes over the elements."""
-    for dtype, names in FUNCTIONS.items():
-        for name, (title, view) in itertools.product(names, _VIEWS.items()):
+    for dtype in map(np.dtype, FUNCTIONS):
+        for name, (title, view) in itertools.product(FUNCTIONS[dtype.name], _VIEWS.items()):
             operator = BUILTINS[name](Request(name, dtype, has_float64=False))
             problem = workloads.reduction_problem(operator, [dtype], view)
             launch = plan_reduction(problem, device).launches[0]
             yield f"{name}, {dtype}, {title}", [Pass(launch, dtype)]
     for dtype, last, activation in itertools.product(
-        (_FLOAT32, _FLOAT16), (False, True), (None, "silu")
+        map(np.dtype, ("float32", "float16")), (False, True), (None, "silu")
     ):
         options = {"weight_dtype": dtype, "bias_dtype": dtype, "activation": activation}
         plan = workloads.group_norm_plan(_STREAMED, last, dtype.name, device, **options)

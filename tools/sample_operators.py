@@ -18,7 +18,7 @@ def _later_if_greater(a: Any, b: Any) -> Any:
 
 
 def _add_fields(a: Any, b: Any) -> Any:
-    return tuple(map(np.add, a, b))
+    return tuple(map(np.add, a, b, strict=True))
 
 
 def _top_two(a: Any, b: Any) -> Any:
@@ -118,7 +118,7 @@ def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...
 
 def module(operator: Operator, kernel: str, access: Access) -> bytes:
     assert operator.code is not None
-    return operator.code.modules([Launch(kernel, 1, 1, 0, (), access)])[0]
+    return operator.code.modules([Launch(kernel, 1, 1, 0, {}, access)])[0]
 
 
 def planted(name: str) -> bytes:

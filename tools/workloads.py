@@ -51,7 +51,7 @@ class View(NamedTuple):
     axes: Shape
 
     @classmethod
-    def of(cls, pattern: str, size: int) -> "View":
+    def of(cls, pattern: str, size: int) -> View:
         """With about `size` elements."""
         shape, steps, axes = PATTERNS[pattern]
         free = max(1, size // -math.prod(shape))

@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import dpctl
 import dpnp
@@ -14,9 +14,9 @@ from .._plan.axes import Shape as Shape
 from .._runtime.compat import ExecutionPlacementError, tensor
 from .._runtime.memory import allocate_bytes
 
-Array: TypeAlias = Any
+type Array = Any
 """A dpnp.ndarray, a usm_ndarray, or anything else with __sycl_usm_array_interface__."""
-Usm: TypeAlias = Any
+type Usm = Any
 """A usm_ndarray."""
 
 

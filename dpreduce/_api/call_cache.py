@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Call = TypeVar("Call")
+from typing import Any
 
 _caches: list[Any] = []
 
 
-def cached(prepare: Callable[..., Call]) -> Callable[..., Call]:
+def cached[Call](prepare: Callable[..., Call]) -> Callable[..., Call]:
     """Remembers the calls that `prepare` has checked and planned, by arguments and their types."""
     remembered = functools.lru_cache(maxsize=1024, typed=True)(prepare)
     _caches.append(remembered)

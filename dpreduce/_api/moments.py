@@ -88,7 +88,7 @@ class Moments:
     def std(self, correction: float = 0) -> Array:
         return self._finish("std", correction)
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         """The moments of both sets of data together, on this one's queue. Neither changes."""
         if not isinstance(other, Moments):
             raise TypeError(f"other must be a Moments, not {type(other).__name__}")

@@ -19,21 +19,7 @@ import numpy as np
 _MISSING = object()
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator", "_operator")
 _PURE_BUILTINS = frozenset(
-    getattr(builtins, name)
-    for name in [
-        "abs",
-        "all",
-        "any",
-        "divmod",
-        "isinstance",
-        "len",
-        "max",
-        "min",
-        "pow",
-        "round",
-        "sorted",
-        "sum",
-    ]
+    (abs, all, any, divmod, isinstance, len, max, min, pow, round, sorted, sum)
 )
 _ARRAY_FUNCTION = type(np.where)
 _NAMED_TUPLE_MEMBERS = {

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -12,7 +12,7 @@ from .bounds import bounds
 from .functions import FUNCTIONS
 from .ufuncs import CHEAPER_WITH_A_CONSTANT, COMPARISONS, EXPRESSIONS, MIRRORED, NEVER_ROUND
 
-Operand: TypeAlias = Any
+type Operand = Any
 """A Traced, or a scalar of Python's or NumPy's."""
 
 BLANK = "$"
@@ -63,7 +63,7 @@ class Trace:
         floating = [dtype for dtype in inputs if dtype.kind in "fc"]
         self._is_narrow = bool(floating) and not any(dtype in _NARROWED for dtype in floating)
 
-    def emit(self, dtype: np.dtype, expression: str, *sources: "Traced") -> "Traced":
+    def emit(self, dtype: np.dtype, expression: str, *sources: Traced) -> Traced:
         name, kind = f"v{len(self.statements)}", cpp_type(dtype)
         self.statements.append(f"const auto {name} = cast<{kind}>({expression});")
         return Traced(self, name, dtype, any(source.is_rounded for source in sources))
@@ -109,7 +109,7 @@ class Trace:
         kinds = (operand if _is_weak(operand) else operand.dtype for operand in operands)
         return self.settle(np.result_type(*kinds), operands)
 
-    def convert(self, operand: Operand, dtype: np.dtype) -> "Traced":
+    def convert(self, operand: Operand, dtype: np.dtype) -> Traced:
         operand = self.operand(operand)
         if isinstance(operand, Traced):
             return operand if operand.dtype == dtype else self.emit(dtype, operand.name, operand)
@@ -119,7 +119,7 @@ class Trace:
             return self.emit(dtype, f"{cpp_type(dtype)}({self._blanks(scalar.real, scalar.imag)})")
         return self.emit(dtype, self._blanks(scalar))
 
-    def apply(self, ufunc: np.ufunc, *operands: Operand) -> "Traced":
+    def apply(self, ufunc: np.ufunc, *operands: Operand) -> Traced:
         name = ufunc.__name__
         operands = tuple(map(self.operand, operands))
         if name not in EXPRESSIONS:
@@ -151,7 +151,7 @@ class Trace:
         value.origin = _origin(name, operands)
         return value
 
-    def _emit_rounded(self, dtype: np.dtype, expression: str, *sources: "Traced") -> "Traced":
+    def _emit_rounded(self, dtype: np.dtype, expression: str, *sources: Traced) -> Traced:
         if dtype != _FLOAT16:
             return self.emit(dtype, expression, *sources)
         unrounded = self.emit(_FLOAT32, expression, *sources)
@@ -159,7 +159,7 @@ class Trace:
         value.unrounded = unrounded
         return value
 
-    def _compare(self, name: str, a: Operand, b: Operand, is_narrowed: bool) -> "Traced | None":
+    def _compare(self, name: str, a: Operand, b: Operand, is_narrowed: bool) -> Traced | None:
         """The exact comparison, unless converting the operands to their common dtype gives that."""
         if not isinstance(a, Traced):
             a, b, name = b, a, MIRRORED[name]
@@ -173,7 +173,7 @@ class Trace:
         inside = f"within({a.name}, {self._blanks(*bounds(name, a.dtype, b))})"
         return self.emit(_BOOL, "!" * (name == "not_equal") + inside, a)
 
-    def where(self, condition: Operand, chosen: Operand, other: Operand) -> "Traced":
+    def where(self, condition: Operand, chosen: Operand, other: Operand) -> Traced:
         dtype = self.common_dtype(chosen, other)
         choice = self.convert(condition, _BOOL)
         sides = [self.convert(side, dtype) for side in (chosen, other)]
@@ -182,7 +182,7 @@ class Trace:
             value.unrounded = self.where(choice, *(side.widened() for side in sides))
         return value
 
-    def join(self, real: "Traced", imag: "Traced") -> "Traced":
+    def join(self, real: Traced, imag: Traced) -> Traced:
         dtype = np.promote_types(real.dtype, np.complex64)
         return self.emit(dtype, f"{cpp_type(dtype)}({real.name}, {imag.name})", real, imag)
 
@@ -215,11 +215,11 @@ class Traced(NDArrayOperatorsMixin):
     def working_name(self) -> str:
         return f"float({self.name})" if self.dtype == _FLOAT16 else self.name
 
-    def widened(self) -> "Traced":
+    def widened(self) -> Traced:
         """A float16 as a float32, without the rounding of the operation that made it."""
         return self.trace.convert(self, _FLOAT32) if self.unrounded is None else self.unrounded
 
-    def astype(self, dtype: DTypeLike) -> "Traced":
+    def astype(self, dtype: DTypeLike) -> Traced:
         settled = self.trace.settle(np.dtype(dtype).newbyteorder("="))
         is_narrow = settled == _FLOAT16 or (settled.kind in "biu" and settled.itemsize < 8)
         if settled == self.dtype and is_narrow:
@@ -228,17 +228,17 @@ class Traced(NDArrayOperatorsMixin):
         return self.trace.convert(self, settled)
 
     @property
-    def real(self) -> "Traced":
+    def real(self) -> Traced:
         return self._part("re") if self.dtype.kind == "c" else self
 
     @property
-    def imag(self) -> "Traced":
+    def imag(self) -> Traced:
         return self._part("im") if self.dtype.kind == "c" else self.trace.convert(0, self.dtype)
 
-    def _part(self, field: str) -> "Traced":
+    def _part(self, field: str) -> Traced:
         return self.trace.emit(np.finfo(self.dtype).dtype, f"{self.name}.{field}", self)
 
-    def conjugate(self) -> "Traced":
+    def conjugate(self) -> Traced:
         return self.trace.apply(np.conjugate, self)
 
     conj = conjugate
@@ -249,7 +249,7 @@ class Traced(NDArrayOperatorsMixin):
     def round(self, decimals: int = 0) -> Any:
         return FUNCTIONS[np.round](self, decimals)
 
-    def erf(self) -> "Traced":
+    def erf(self) -> Traced:
         """NumPy has no such ufunc. This is for those who do not have SciPy's."""
         x = self * np.float16(1)
         if x.dtype.kind == "c":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .plan import Arguments, Divisor
+from .plan import Arguments, Divisor, Struct
 
 Shape = tuple[int, ...]
 AxisArgument = int | tuple[int, ...] | None
@@ -18,7 +18,7 @@ class Axis(NamedTuple):
     def input_strides(self) -> tuple[int, ...]:
         return self.strides[:-1]
 
-    def continues_into(self, outer: "Axis") -> bool:
+    def continues_into(self, outer: Axis) -> bool:
         return outer.strides == tuple(stride * self.size for stride in self.strides)
 
 
@@ -90,8 +90,9 @@ class Table:
         self._width = width
         self.entries: list[Arguments] = []
 
-    def axes(self, axes: Sequence[Axis]) -> Arguments:
+    def axes(self, axes: Sequence[Axis]) -> Struct:
         """The `Axes` of layout.hpp."""
         begin = len(self.entries)
         self.entries += [(Divisor.of(axis.size), axis.strides) for axis in reversed(axes[1:])]
-        return (axes[0].strides if axes else (0,) * self._width, begin, len(self.entries))
+        outermost = axes[0].strides if axes else (0,) * self._width
+        return {"outermost": outermost, "inner": (begin, len(self.entries))}

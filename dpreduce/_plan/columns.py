@@ -1,11 +1,12 @@
 """Deals out columns: the host's half of columns.hpp."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .device import BLOCK_SIZE, LANES, TILE_SIZE, Device
-from .plan import Access, Arguments, Divisor, Launch, ceil_div, cut, round_up
-from .split import count_pieces, pieces_against_drift
+from .plan import Access, Divisor, Launch, Struct, ceil_div, cut, round_up
+from .split import count_pieces, first_filling, pieces_against_drift
 
 
 class PanelShape(NamedTuple):
@@ -24,7 +25,7 @@ class PanelGrid(NamedTuple):
     lane_columns: int
     block_lines: int
 
-    def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
+    def launch(self, kernel: str, state_bytes: int, arguments: Struct) -> Launch:
         local_bytes = self.shape.bands * self.line_width * state_bytes
         grid = (self.work_groups, self.sub_groups * LANES)
         access = Access(lane_columns=self.lane_columns, block_lines=self.block_lines)
@@ -50,7 +51,7 @@ def wide_columns(itemsize: int) -> int:
 
 
 class Columns:
-    """Plans panels for one kind of element and state. Only a single contiguous input `may_widen`."""
+    """Plans panels for one kind of element and state. A single contiguous input `may_widen`."""
 
     def __init__(self, itemsize: int, state_bytes: int, may_widen: bool, device: Device) -> None:
         self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
@@ -71,23 +72,22 @@ class Columns:
             return tuning.least_cached_panel
         return max(tuning.least_panel_bytes // self._itemsize, 1)
 
-    def panel_width(
-        self, batch: int, columns: int, multiple: int, touched_bytes: int, most_pieces: int
-    ) -> int:
-        """A `multiple` of columns: wide, unless the `batch` of matrices cannot fill the device."""
-        device = self._device
-        # Where scratch limits the pieces, narrow panels make up for them with more bands.
-        sub_groups = max(min(device.sub_groups, self.slots // (self._wide * LANES)), 1)
-        least_panels = ceil_div(device.threads, sub_groups * batch * max(most_pieces, 1))
-        fitting = (math.lcm(multiple, step) for step in self._steps)
-        most = max(min(self.slots, columns // least_panels), multiple)
-        multiple = next(width for width in fitting if width <= most)
-        panels = max(
-            min(ceil_div(device.threads, batch), columns // self._narrowest(touched_bytes)),
-            ceil_div(columns, self.slots // multiple * multiple),
-            least_panels,
-        )
-        return min(cut(columns, panels, multiple)[1], columns)
+    def panel_widths(
+        self, batch: int, columns: int, multiple: int, touched_bytes: int
+    ) -> Iterator[int]:
+        """Each a `multiple` of columns: the best for this `batch` of matrices, then narrower ones.
+
+        Where scratch memory limits the pieces, narrow panels make up for them with more bands.
+        """
+        steps = [math.lcm(multiple, step) for step in self._steps]
+        step = next(step for step in steps if step <= self.slots)
+        wanted = ceil_div(self._device.threads, batch)
+        panels = min(wanted, columns // self._narrowest(touched_bytes))
+        panels = max(panels, ceil_div(columns, self.slots // step * step))
+        yield (width := min(cut(columns, panels, step)[1], columns))
+        while self._device.sub_groups > 1 and width >= 2 * max(multiple, LANES):
+            step = next(step for step in steps if step <= width // 2)
+            yield (width := width // 2 // step * step)
 
     def plan_panels(
         self,
@@ -124,8 +124,8 @@ class Columns:
 
         strips = ceil_div(line_width, lane_columns * LANES)
         across = ceil_div(strips, ceil_div(strips, device.sub_groups))
-        least_lines = max(tuning.least_share // LANES, 1)
-        bands = min(device.sub_groups // across, self.slots // line_width, run_lines // least_lines)
+        worthwhile = ceil_div(run_lines * LANES, tuning.least_share)
+        bands = min(device.sub_groups // across, self.slots // line_width, worthwhile)
         bands = max(1, bands * may_band)
         share = ceil_div(rows * width, bands * across)
         pieces = count_pieces(panels * bands * across, share, device, most_pieces)
@@ -133,12 +133,18 @@ class Columns:
             link = min(ceil_div(run_lines, bands), block_lines)
             chain = ceil_div(lines, bands)
             pieces = max(pieces, pieces_against_drift(chain, link, self._state_bytes))
-        pieces, piece_lines = cut(lines, pieces, TILE_SIZE)
-        bands, band_lines = cut(min(piece_lines, run_lines), bands, TILE_SIZE)
 
-        shape = PanelShape(Divisor.of(rows_per_line), bands, band_lines)
-        sizes = (piece_lines * rows_per_line, panels * pieces, bands * across)
-        return PanelGrid(shape, pieces, *sizes, line_width, lane_columns, block_lines)
+        def cut_by(step: int) -> tuple[int, PanelGrid]:
+            count, piece_lines = cut(lines, pieces, step)
+            shape = PanelShape(
+                Divisor.of(rows_per_line), *cut(min(piece_lines, run_lines), bands, step)
+            )
+            sizes = (piece_lines * rows_per_line, panels * count, shape.bands * across)
+            grid = PanelGrid(shape, count, *sizes, line_width, lane_columns, block_lines)
+            return grid.work_groups * grid.sub_groups, grid
+
+        # Bands are whole tiles, unless rounding up to those would leave threads idle.
+        return first_filling(map(cut_by, (TILE_SIZE, TILE_SIZE // 2, 1)), device)
 
     def _rows_per_line(self, width: int, run_rows: int) -> int:
         """Each row of a line costs slots to clear and merge, which short columns do not repay."""

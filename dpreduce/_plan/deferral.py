@@ -46,7 +46,7 @@ def choose_stages(whole: Walk, device: Device) -> Stages:
     # Grouped columns do the same within one launch.
     if whole.elements < tuning.least_deferring or plain.pattern is Teams.GROUPED_COLUMNS:
         return plain
-    most_states = affordable_pieces(whole.input_bytes, whole.kernels.state_bytes)
+    most_states = affordable_pieces(whole.input_bytes, whole.kernels.state_bytes, tuning)
     least_count = max(ceil_div(whole.elements, most_states), tuning.least_undeferred)
     axes = _short_inner_axes if whole.kernels.commutative else _axes_down_to_innermost
     if not (deferred := axes(whole, least_count, tuning)):

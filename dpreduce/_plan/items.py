@@ -29,7 +29,7 @@ def plan_items(walk: Walk, loads: ItemLoads, most_pieces: int, device: Device) -
     width = walk.column.size if side_by_side else walk.results
     lines = walk.results // width
     known_run = tuning.known_run(walk.run.size, walk.elements, side_by_side)
-    team = count_team_lanes(walk, tuning) if loads is ItemLoads.GATHERED else 1
+    team = count_team_lanes(walk, device) if loads is ItemLoads.GATHERED else 1
     width *= team
 
     strips = lines * ceil_div(width, LANES)

@@ -12,8 +12,8 @@ from .walk import Walk
 class Lookahead(NamedTuple):
     """As in device/by_items.hpp."""
 
-    distances: tuple[int, ...]
-    sizes: tuple[int, ...]
+    distance: tuple[int, ...]
+    size: tuple[int, ...]
     skew: int = 0
 
 

@@ -45,6 +45,8 @@ def _across_columns(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     stays_in_cache = walk.is_small_matrix(walk.count, columns)
     is_shallow = walk.run.size <= tuning.most_shallow
     fills = walk.results >= 2 * device.threads * LANES or walk.elements <= tuning.least_share
+    # Only a work-group's bands can share columns without partial states.
+    is_short &= walk.count <= tuning.most_alone or walk.results >= device.threads * LANES
     if columns >= LANES and (is_short or ((stays_in_cache or is_shallow) and fills)):
         return ItemLoads.SIDE_BY_SIDE
     has_a_tile = columns * walk.run.size >= LANES * LANES
@@ -59,7 +61,7 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     most_grouped = min(tuning.most_grouped, most_slots(walk.kernels.state_bytes, device))
     if run.size <= most_grouped and _may_group(walk, tuning):
         return Teams.GROUPED_COLUMNS
-    if count_team_lanes(walk, tuning) > 1:
+    if count_team_lanes(walk, device) > 1:
         return ItemLoads.GATHERED
     if run.size > max(tuning.most_alone, tuning.most_transposed):
         return Teams.ROWS
@@ -73,11 +75,14 @@ def _along_runs(walk: Walk, device: Device) -> Teams | ItemLoads | None:
     return ItemLoads.TRANSPOSED if run.size <= tuning.most_transposed else None
 
 
-def count_team_lanes(walk: Walk, tuning: Tuning) -> int:
+def count_team_lanes(walk: Walk, device: Device) -> int:
     """How many lanes gather each result: on short rows, enough for a tile each at most."""
+    tuning = device.tuning
     is_short_row = tuning.most_alone < walk.run.size <= tuning.most_shared_by_lanes
     is_innermost = walk.distance(walk.run) <= walk.distance(walk.column)
-    if is_short_row and is_innermost and walk.kernels.commutative and walk.results >= LANES:
+    # Few results of many runs each are better shared by whole work-groups.
+    are_enough = walk.results >= (LANES if len(walk.reduced) == 1 else device.threads * LANES // 2)
+    if is_short_row and is_innermost and are_enough and walk.kernels.commutative:
         return 1 << (ceil_div(walk.run.size, TILE_SIZE) - 1).bit_length()
     return 1
 

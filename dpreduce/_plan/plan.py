@@ -1,17 +1,19 @@
-"""A plan is plain data. A kernel's arguments are nested tuples that mirror its C++ structs."""
+"""A plan is plain data. It has the launches, and all that their kernels are told."""
 
 import enum
 import functools
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .device import LANES
 from .tuning import Tuning
 
-Arguments: TypeAlias = "int | tuple[Arguments, ...]"
+type Struct = dict[str, Arguments]
+"""A C++ struct's members, by name and in order. A test holds each against its struct."""
+type Arguments = int | tuple[Arguments, ...] | Struct
 
 # The words of a MomentsState.
 MOMENTS_FIELDS = ("count", "count_low", "mean_high", "mean_low", "m2_high", "m2_low", "exponent")
@@ -65,7 +67,7 @@ class Launch(NamedTuple):
     work_groups: int
     work_group_size: int
     local_bytes: int
-    arguments: Arguments
+    arguments: Struct
     access: Access = Access()
     read_bytes: int = 0
     written_bytes: int = 0
@@ -107,7 +109,7 @@ class Plan(NamedTuple):
     """Whether the scratch starts as zeros, and passes from each run to the next."""
 
 
-Switches: TypeAlias = tuple[tuple[int, int], ...]
+type Switches = tuple[tuple[int, int], ...]
 """The id and the value of each."""
 
 
@@ -159,6 +161,8 @@ class Divisor(NamedTuple):
 
 
 def _flatten(arguments: Arguments) -> Iterator[int]:
+    if isinstance(arguments, dict):
+        arguments = tuple(arguments.values())
     if isinstance(arguments, tuple):
         for field in arguments:
             yield from _flatten(field)

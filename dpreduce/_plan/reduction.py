@@ -3,7 +3,7 @@
 import math
 
 from .axes import Axis, Table
-from .columns import Columns
+from .columns import Columns, PanelGrid
 from .deferral import choose_stages
 from .device import LANES, Device
 from .items import plan_items
@@ -17,13 +17,14 @@ from .plan import (
     ItemLoads,
     Launch,
     Plan,
+    Struct,
     ceil_div,
     cut,
     pack,
     round_up,
 )
 from .rows import one_item_each, plan_rows
-from .split import LONGEST_CHAIN, affordable_pieces
+from .split import LONGEST_CHAIN, affordable_pieces, first_filling
 from .walk import Problem, Walk
 
 MOST_INPUTS = 32  # A switch has a bit for each.
@@ -74,14 +75,23 @@ def plan_merge(
 ) -> Plan:
     """For states that are already there, `pieces` in a row for each result of `count` elements."""
     table, origin = Table(2), (0, 0)
-    axes = (table.axes([Axis(results, (pieces, 0))]), table.axes([Axis(pieces, (1, 0))]))
+    axes = _merged_axes(table, [Axis(results, (pieces, 0))], [Axis(pieces, (1, 0))])
     launch = _merge(kernels, finish, origin, axes, count, results, pieces, device)
     return Plan((launch.switched(dense_outputs=True),), launch.read_bytes, table=())
 
 
-def _call(origin: Arguments, finish: Finish, count: int, results: int, pieces: int) -> Arguments:
+def _call(origin: Arguments, finish: Finish, count: int, results: int, pieces: int) -> Struct:
     divisor = count - finish.correction if count > max(finish.correction, 0) else math.nan
-    return (origin, (count, HostReal.of(divisor)), Divisor.of(results), Divisor.of(pieces))
+    return {
+        "origin": origin,
+        "options": {"count": count, "divisor": HostReal.of(divisor)},
+        "results": Divisor.of(results),
+        "pieces": Divisor.of(pieces),
+    }
+
+
+def _merged_axes(table: Table, kept: list[Axis], reduced: list[Axis]) -> Struct:
+    return {"kept": table.axes(kept), "reduced": table.axes(reduced)}
 
 
 def _finishing(launch: Launch, finish: Finish) -> Launch:
@@ -96,20 +106,20 @@ def _merge(
     kernels: Kernels,
     finish: Finish,
     origin: Arguments,
-    axes: tuple[Arguments, ...],
+    axes: Struct,
     count: int,
     results: int,
     pieces: int,
     device: Device,
 ) -> Launch:
     name, size = kernels.name("merge"), kernels.state_bytes
-    states = (_call(origin, finish, count, results, pieces), *axes)
+    states: Struct = {"call": _call(origin, finish, count, results, pieces), **axes}
     if pieces <= LANES or results >= device.threads * LANES:
-        launch = one_item_each(name, results, pieces, device, (*states, pieces))
+        launch = one_item_each(name, results, pieces, device, states | {"pieces_per_item": pieces})
     else:
         items, per_item = cut(pieces, device.sub_groups * LANES)
         sub_groups = ceil_div(items, LANES)
-        arguments = (*states, per_item)
+        arguments = states | {"pieces_per_item": per_item}
         launch = Launch(name, results, sub_groups * LANES, 2 * sub_groups * size, arguments)
     return _finishing(launch, finish).moving(results * pieces * size, results * finish.result_bytes)
 
@@ -121,7 +131,7 @@ class _Planner:
         self.walk = walk = self.stages.walk
         self.table = Table(len(walk.origin))
         self.piece_bytes = walk.results * self.kernels.state_bytes
-        self.most_pieces = affordable_pieces(walk.input_bytes, self.piece_bytes)
+        self.most_pieces = affordable_pieces(walk.input_bytes, self.piece_bytes, device.tuning)
 
     def plan(self) -> Plan:
         walk, whole = self.walk, self.stages.whole
@@ -153,8 +163,9 @@ class _Planner:
         return plan._replace(scratch_bytes=scratch_bytes)
 
     def _plan(self, *launches: Launch) -> Plan:
-        numbers = (0,) * self.kernels.numbers
-        launches = tuple(one._replace(arguments=(one.arguments, numbers)) for one in launches)
+        if self.kernels.numbers:
+            numbers: Struct = {"op": (0,) * self.kernels.numbers}
+            launches = tuple(one._replace(arguments=one.arguments | numbers) for one in launches)
         return Plan(launches, self.walk.touched_bytes, table=tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:
@@ -168,16 +179,17 @@ class _Planner:
 
     def _second_launch(self, pieces: int) -> Launch:
         whole = self.stages.whole
-        axes = tuple(map(self.table.axes, self.stages.states(pieces)))
+        axes = _merged_axes(self.table, *self.stages.states(pieces))
         sizes = (whole.count, whole.results, pieces * self.walk.results // whole.results)
         return _merge(self.kernels, self.finish, whole.origin, axes, *sizes, self.device)
 
-    def _call(self, pieces: int) -> Arguments:
+    def _call(self, pieces: int) -> Struct:
         return _call(self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces)
 
-    def _runs(self, axes: list[Axis]) -> Arguments:
-        *starts, run = axes
-        return (self.table.axes(starts), Divisor.of(run.size), run.input_strides)
+    def _runs(self, axes: list[Axis]) -> Struct:
+        *outer, run = axes
+        starts = self.table.axes(outer)
+        return {"starts": starts, "size": Divisor.of(run.size), "step": run.input_strides}
 
     def _with_lanes_on(self, axis: Axis, launch: Launch) -> Launch:
         stride = self.walk.known_stride(axis)
@@ -189,13 +201,13 @@ class _Planner:
         drift = (walk.run.size * self.kernels.drifts, self.kernels.state_bytes)
         grid = plan_rows(walk.results, walk.count, self.device, *drift)
         pieces = grid.tasks.pieces
-        arguments = (
-            self._call(pieces),
-            self.table.axes(walk.kept),
-            self._runs(walk.reduced),
-            grid.tasks,
-            rows_lookahead(walk, self.device.tuning),
-        )
+        arguments: Struct = {
+            "call": self._call(pieces),
+            "kept": self.table.axes(walk.kept),
+            "runs": self._runs(walk.reduced),
+            "tasks": grid.tasks,
+            "ahead": rows_lookahead(walk, self.device.tuning),
+        }
         launch = grid.launch(self.kernels.name("rows"), self.kernels.state_bytes, arguments)
         return self._with_lanes_on(walk.run, launch), pieces
 
@@ -206,35 +218,37 @@ class _Planner:
         matrices, rows = walk.results // kept.size, walk.count // group
         may_widen = walk.arrays == 1 and walk.known_stride(across) == 1
         columns = Columns(walk.itemsize, self.kernels.state_bytes, may_widen, self.device)
-        width = columns.panel_width(
-            matrices, across.size, group, walk.touched_bytes, self.most_pieces
-        )
-        panels = ceil_div(across.size, width)
-        grid = columns.plan_panels(
-            matrices * panels,
-            rows,
-            down[-1].size,
-            width,
-            walk.stride(down[-1]),
-            panels == 1 and walk.continues(across, down[-1]),
-            self.kernels.commutative or len(down) == 1,
-            self.most_pieces,
-            self.kernels.drifts,
-        )
-        arguments = (
-            self._call(grid.pieces),
-            self.table.axes(walk.kept[:-1]),
-            kept.strides,
-            across.input_strides,
-            self._runs(down),
-            grid.shape,
-            Divisor.of(panels),
-            kept.size,
-            width // group,
-            group,
-            rows,
-            grid.piece_rows,
-        )
+
+        def with_width(width: int) -> tuple[int, tuple[int, PanelGrid]]:
+            grid = columns.plan_panels(
+                matrices * ceil_div(across.size, width),
+                rows,
+                down[-1].size,
+                width,
+                walk.stride(down[-1]),
+                rows_touch=width == across.size and walk.continues(across, down[-1]),
+                may_band=self.kernels.commutative or len(down) == 1,
+                most_pieces=self.most_pieces,
+                drifts=self.kernels.drifts,
+            )
+            return grid.work_groups * grid.sub_groups, (width, grid)
+
+        widths = columns.panel_widths(matrices, across.size, group, walk.touched_bytes)
+        width, grid = first_filling(map(with_width, widths), self.device)
+        arguments: Struct = {
+            "call": self._call(grid.pieces),
+            "batch": self.table.axes(walk.kept[:-1]),
+            "result_step": kept.strides,
+            "column_step": across.input_strides,
+            "runs": self._runs(down),
+            "shape": grid.shape,
+            "panels": Divisor.of(ceil_div(across.size, width)),
+            "results": kept.size,
+            "panel_results": width // group,
+            "group": group,
+            "rows": rows,
+            "piece_rows": grid.piece_rows,
+        }
         launch = grid.launch(self.kernels.name("columns"), self.kernels.state_bytes, arguments)
         launch = launch.switched(
             grouped_columns=grouped,
@@ -244,17 +258,17 @@ class _Planner:
 
     def _by_items(self, loads: ItemLoads) -> tuple[Launch, int]:
         grid = plan_items(self.walk, loads, self.most_pieces, self.device)
-        arguments = (
-            self._call(grid.pieces),
-            self.table.axes(grid.batch),
-            self.table.axes(grid.columns),
-            self._runs(self.walk.reduced),
-            grid.strips.tasks,
-            grid.piece_size,
-            grid.ahead,
-        )
+        arguments: Struct = {
+            "call": self._call(grid.pieces),
+            "batch": self.table.axes(grid.batch),
+            "columns": self.table.axes(grid.columns),
+            "runs": self._runs(self.walk.reduced),
+            "tasks": grid.strips.tasks,
+            "piece_size": grid.piece_size,
+            "ahead": grid.ahead,
+        }
         launch = grid.strips.launch(self.kernels.name("items"), 0, arguments)
-        launch = launch._replace(prefetches=any(grid.ahead.sizes))
+        launch = launch._replace(prefetches=any(grid.ahead.size))
         launch = launch.switched(
             lane_stride=0, run_size=grid.known_run, item_loads=loads, team_lanes=grid.team_lanes
         )

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from .device import LANES, TILE_SIZE, Device
-from .plan import Access, Arguments, Divisor, Launch, ceil_div, cut
-from .split import count_pieces, pieces_against_drift
+from .plan import Access, Divisor, Launch, Struct, ceil_div, cut
+from .split import count_pieces, first_filling, pieces_against_drift
 
 TILE_STEP = LANES * TILE_SIZE
 """The elements of one tile of each lane."""
@@ -26,7 +26,7 @@ class RowGrid(NamedTuple):
     sub_groups: int
     cooperative: bool = False
 
-    def launch(self, kernel: str, state_bytes: int, arguments: Arguments) -> Launch:
+    def launch(self, kernel: str, state_bytes: int, arguments: Struct) -> Launch:
         scratch = 2 * self.sub_groups * state_bytes
         access = Access(cooperative=self.cooperative)
         return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments, access)
@@ -47,9 +47,17 @@ def plan_rows(
         link = ceil_div(drifting_run, LANES)
         per_item = ceil_div(row_size * link, members * drifting_run)
         pieces = max(pieces, pieces_against_drift(per_item, link, state_bytes))
-    _, piece_size = cut(row_size, pieces, TILE_STEP)
-    _, share_size = cut(piece_size, members, TILE_STEP)
-    return deal_out(rows, row_size, piece_size, share_size, piece_size, device)
+
+    def cut_by(step: int) -> tuple[int, tuple[int, int]]:
+        count, piece_size = cut(row_size, pieces, step)
+        shares, share_size = cut(piece_size, members, step)
+        return rows * count * shares, (piece_size, share_size)
+
+    # Shares are whole tiles, unless rounding up to those is what would leave threads idle.
+    could_fill = rows * row_size >= tuning.least_share * device.threads
+    steps = (TILE_STEP, TILE_STEP // 2, LANES) if could_fill else (TILE_STEP,)
+    sizes = first_filling(map(cut_by, steps), device)
+    return deal_out(rows, row_size, *sizes, sizes[0], device)
 
 
 def deal_out(
@@ -77,7 +85,7 @@ def spread(sub_groups: int, most: int) -> tuple[int, int]:
 
 
 def one_item_each(
-    kernel: str, items: int, elements: int, device: Device, arguments: Arguments
+    kernel: str, items: int, elements: int, device: Device, arguments: Struct
 ) -> Launch:
     """For items that take `elements` each. Busy ones come in smaller work-groups, to spread out."""
     tuning = device.tuning

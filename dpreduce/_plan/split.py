@@ -1,9 +1,11 @@
 """When one result's elements are shared between work-groups, at the price of a second launch."""
 
 import sys
+from collections.abc import Iterable
 
 from .device import TILE_SIZE, Device
 from .plan import ceil_div
+from .tuning import Tuning
 
 _LONGEST_STRETCH = 32 * TILE_SIZE  # As in stretch.hpp.
 LONGEST_CHAIN = 32
@@ -19,19 +21,32 @@ def pieces_against_drift(elements: int, link: int, state_bytes: int) -> int:
     return max(ceil_div(elements, most), 1)
 
 
-def affordable_pieces(input_bytes: int, bytes_per_piece: int) -> int:
-    """How many pieces keep the partial results under 1% of a large input, and 2% of a medium one.
-
-    A small input may have as many as take no time to speak of.
-    """
-    allowed = max(input_bytes // 100, min(input_bytes // 50, 1_000_000), 100_000)
-    return (allowed - 1) // bytes_per_piece
+def affordable_pieces(input_bytes: int, bytes_per_piece: int, tuning: Tuning) -> int:
+    """How many pieces keep the partial states under 2% of the input, and past 1 MB, under 1%."""
+    allowed = max(input_bytes // 100, min(input_bytes // 50, 1_000_000), tuning.free_scratch_bytes)
+    return max(allowed - 1, 0) // bytes_per_piece
 
 
 def fills(sub_groups: int, device: Device) -> bool:
-    """Whether so many sub-groups with equal shares keep enough threads busy, in each round."""
+    """Whether so many sub-groups with equal shares keep enough threads busy.
+
+    After two whole rounds they have drifted apart, and a last short round matters little.
+    """
     rounds = ceil_div(sub_groups, device.threads)
-    return sub_groups >= device.tuning.least_fill * rounds * device.threads
+    return rounds > 2 or sub_groups >= device.tuning.least_fill * rounds * device.threads
+
+
+def first_filling[Cut](cuts: Iterable[tuple[int, Cut]], device: Device) -> Cut:
+    """The first of these ways to cut the work that has a sub-group for enough of the threads.
+
+    Each comes with its number of sub-groups. If none has enough, it is the one with the most.
+    """
+    tried = []
+    for sub_groups, cut in cuts:
+        if sub_groups >= device.tuning.least_fill * device.threads:
+            return cut
+        tried.append((sub_groups, cut))
+    return max(tried, key=lambda one: one[0])[1]
 
 
 def count_pieces(sub_groups: int, share: int, device: Device, most: int = sys.maxsize) -> int:

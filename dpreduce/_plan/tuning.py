@@ -71,6 +71,8 @@ class Tuning(NamedTuple):
     least_split_share: Annotated[int, Measured(600_000), Reasoned(128)]
     """The fewest elements that a sub-group must be left with for a second launch to be worth it. On
     the CPU that launch takes 7 us, and often far more to merge states that another core wrote."""
+    free_scratch_bytes: Annotated[int, Reasoned(1_000_000), Reasoned(128 << 10)]
+    """Partial states may take this much however small the input: it takes next to no time."""
     most_merged_by_last: Annotated[int, Reasoned(4096), Reasoned(0)]
     """The most partial states that the last work-group merges, which spares the second launch."""
 
@@ -129,7 +131,7 @@ class Tuning(NamedTuple):
     least_panel_bytes: Annotated[int, Measured(2048), Reasoned(256)]
     """The narrowest that rows are cut into panels. On a GPU, one wide strip of float32."""
     least_cached_panel: Annotated[int, Measured(64), Reasoned(64)]
-    """The fewest columns in a panel of an input in cache, whose rows no prefetcher has to follow."""
+    """The fewest columns in a panel of an input in cache, whose rows need no prefetching."""
     least_line_bytes: Annotated[int, Measured(2048), Reasoned(256)]
     """Narrower rows are joined into lines."""
     panel_slots: Annotated[int, Measured(16384), Reasoned(2048)]

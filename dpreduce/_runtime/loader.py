@@ -40,12 +40,12 @@ _loading = threading.Lock()
 
 
 def gpu_options(level_zero: bool, module: bytes, tuning: Tuning) -> str:
-    """A float64 takes two registers. A GPU that has few runs half as many threads with twice that."""
+    """A float64 takes two registers. A GPU that has few can double them, for half its threads."""
     usual, doubled = _LEVEL_ZERO_OPTIONS if level_zero else _OPENCL_GPU_OPTIONS
     return f"{usual} {doubled}" if tuning.registers < 128 and uses_float64(module) else usual
 
 
-def _build_options(device: dpctl.SyclDevice, module: bytes) -> str:
+def build_options(device: dpctl.SyclDevice, module: bytes) -> str:
     if device.is_cpu:
         return _OPENCL_CPU_OPTIONS
     level_zero = device.backend == dpctl.backend_type.level_zero
@@ -98,7 +98,7 @@ def _check_sub_groups(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) ->
 
 
 def _build(queue: dpctl.SyclQueue, module: bytes, entry: str) -> Kernel:
-    options = _build_options(queue.sycl_device, module)
+    options = build_options(queue.sycl_device, module)
 
     def build(code: bytes) -> Kernel:
         return Kernel(queue, code, entry, options)

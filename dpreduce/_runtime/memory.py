@@ -6,7 +6,7 @@ times as much as a kernel that fills them. A small allocation is a sixth of a sm
 
 import threading
 from collections import defaultdict
-from typing import Any, TypeAlias
+from typing import Any
 
 import dpctl
 from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared, USMAllocationError
@@ -17,7 +17,7 @@ from .janitor import Janitor
 from .launcher import advise_huge_pages, unshared
 from .waiting import wait_for
 
-Memory: TypeAlias = Any
+type Memory = Any
 """A USM allocation of any kind."""
 
 _CLASSES = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}

@@ -20,11 +20,11 @@ from .waiting import drain, finish_aside, is_complete
 
 _Events = list[dpctl.SyclEvent]
 
-_recording: ContextVar[list["Program"] | None] = ContextVar("recording", default=None)
+_recording: ContextVar[list[Program] | None] = ContextVar("recording", default=None)
 
 
 @contextlib.contextmanager
-def recorded_programs() -> Iterator[list["Program"]]:
+def recorded_programs() -> Iterator[list[Program]]:
     """Within this, and in this thread alone, programs are listed instead of run."""
     programs: list[Program] = []
     token = _recording.set(programs)

@@ -180,7 +180,7 @@ def test_failed_work_leaves_the_janitor_alive(x):
 
 
 def test_a_probe_that_never_ran_is_not_taken_for_a_right_one(queue):
-    launch = Launch("plain_copy", 1, 16, 0, (0, 0))
+    launch = Launch("plain_copy", 1, 16, 0, {"count": 0, "per_sub_group": 0})
     kernel = loader.load_kernel(queue, launch, loader.built_in_module("plain_copy"), ())
     used = loader.MemoryUSMHost(64, queue=queue)
     with mock.patch.object(loader, "MemoryUSMHost", return_value=used):

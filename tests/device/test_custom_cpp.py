@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -156,3 +157,10 @@ def test_bad_definitions(tmp_path):
         dr.Reduction.from_cpp("", "A", include_dirs=str(tmp_path))
     with pytest.raises(NotADirectoryError, match="absent"):
         dr.Reduction.from_cpp("", "A", include_dirs=[tmp_path / "absent"])
+
+
+def test_reductions_that_release_0_4_pickled_still_open(queue):
+    stored = Path(__file__).parents[1] / "stored/reductions_0.4.pickle"
+    sum_of_magnitudes, sum_in_cpp = pickle.loads(stored.read_bytes())
+    x = put([3, -4, 5], queue, "i4")
+    assert (int(sum_of_magnitudes(x)), int(sum_in_cpp(x))) == (12, 4)

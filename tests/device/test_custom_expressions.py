@@ -104,7 +104,7 @@ def numpy_accepts(function, dtypes):
     try:
         with warnings.catch_warnings(action="ignore"):
             function(*(np.ones(1, dtype) for dtype in dtypes))
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         return False
     return True
 
@@ -192,7 +192,9 @@ def test_comparisons_are_exact_with_float64_or_without(queue, gpu):
         return *found, t != 0.5, t.astype("u4") > -1.0, t < v * 1_700_000_128, t <= np.nan
 
     t, v = np.arange(200) + 1_700_000_000, np.ones(200, np.float32)
-    operator = dr.Reduction(lambda a, b: tuple(map(np.add, a, b)), (0,) * 8, map=counts)
+    operator = dr.Reduction(
+        lambda a, b: tuple(map(np.add, a, b, strict=True)), (0,) * 8, map=counts
+    )
     with planning_for(GPUS[gpu]):
         found = operator(put(t, queue), put(v, queue))
     assert [float(count) for count in found] == [100, 51, 1, 0, 200, 200, 128, 0]

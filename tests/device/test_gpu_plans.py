@@ -28,7 +28,7 @@ GREATEST_GAP = dr.Reduction(np.maximum, 0, map=lambda a, b: abs(a - b), commutat
 
 
 def assert_legal_and_filling(plan, elements, device):
-    assert len(plan.launches) <= 2
+    assert len(plan.launches) <= 2 + ("group_norm" in plan.launches[-1].kernel)
     assert plan.scratch_bytes < max(1e6, plan.launches[0].read_bytes / 100)
     for launch in plan.launches:
         assert launch.work_group_size % LANES == 0
@@ -36,7 +36,7 @@ def assert_legal_and_filling(plan, elements, device):
         assert launch.local_bytes <= device.local_bytes
         assert 0 < launch.work_groups < 2**32
         assert device.has_float64 or not needs_float64(launch.kernel)
-        if elements >= 2048 * device.threads and "_merge_" not in launch.kernel:
+        if elements >= 256 * device.threads and "_merge_" not in launch.kernel:
             assert launch.work_groups * launch.work_group_size >= 0.8 * LANES * device.threads
 
 
@@ -59,7 +59,7 @@ def test_group_norm_plans(gpu, model):
 def test_reduction_plans(gpu, pattern):
     device = GPUS[gpu]
     dtypes = ["int8", "int64", "float32", "complex128" if device.has_float64 else "complex64"]
-    sizes = (10**3, 10**5, 10**7, 10**8, 10**10)
+    sizes = (10**3, 10**5, 300 * device.threads, 10**7, 10**8, 10**10)
     for name, dtype, size in itertools.product(
         ("sum", "argmax", "var"), map(np.dtype, dtypes), sizes
     ):

@@ -1,7 +1,6 @@
 """Every built-in kernel runs, and agrees with NumPy."""
 
 import itertools
-import subprocess
 
 import dpnp
 import numpy as np
@@ -9,10 +8,9 @@ import pytest
 
 import dpreduce as dr
 from dpreduce._diagnose.compare import check_reduction
-from dpreduce._diagnose.reference.reductions import DTYPES, EXTREMES, FUNCTIONS, random_data, takes
+from dpreduce._diagnose.reference.reductions import DTYPES, FUNCTIONS, random_data, takes
 from dpreduce._plan.builtins import BUILTINS, Request
 from dpreduce._runtime.loader import MODULES
-from tools.toolchain import find_icpx
 from tools.workloads import built_in_operators
 
 from ..arrays import put
@@ -69,24 +67,3 @@ def test_the_host_asks_for_exactly_the_kernels_that_ship():
     others = ("group_norm_", "copy_", "plain_", "atomic_")
     wanted = {op.kernels.name(pattern) for op in every_operator() for pattern in patterns}
     assert wanted == {p.stem for p in MODULES.glob("*.spv") if not p.stem.startswith(others)}
-
-
-def test_the_host_knows_the_size_of_every_state(tmp_path):
-    tables = MODULES.parents[1] / "sycl_src/kernels"
-    lines = ['#include "table.hpp"', "#undef DPREDUCE_KERNEL"]
-    lines.append("#define DPREDUCE_KERNEL(...)")  # Leaves only the type of each one's arguments.
-    for table in ("sum", "prod", "mean", "moments", "logsumexp", "count_nonzero"):
-        lines.append(f'#include "{table}.cpp"')
-    for variant in EXTREMES:
-        lines += [f"#define VARIANT {variant}", '#include "extremes.cpp"', "#undef VARIANT"]
-    for kernels in {op.kernels for op in every_operator()}:
-        for name in (kernels.name("rows"), kernels.name("merge")):
-            lines.append(
-                f"static_assert(sizeof({name}_arguments::State) == {kernels.state_bytes});"
-            )
-    source = tmp_path / "sizes.cpp"
-    source.write_text("\n".join(lines))
-    options = ["-std=c++20", "-fsycl", "-fsycl-device-only", "-fsyntax-only", "-w"]
-    command = [find_icpx(), *options, f"-I{tables}", f"-I{dr.get_include()}", source]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr

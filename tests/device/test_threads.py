@@ -121,7 +121,7 @@ def test_dpreduce_adds_no_wait_inside_the_driver(queue, rounds):
             found = [get(result) for result in results]
         host = INTEGERS[rows]
         wanted = [host.sum(), host[..., ::3].max((0, 2)), abs(host).sum(1)]
-        assert all(map(np.array_equal, found, wanted))
+        assert all(map(np.array_equal, found, wanted, strict=True))
 
     from_eight_threads(new_queues(queue.sycl_device, 8), work, rounds)
 

@@ -33,8 +33,7 @@ def work_group_barriers(kernel):
         ("*_rows_*", 1),
         ("*_merge_*", 1),
         ("*_items_*", 0),
-        ("group_norm_channels_first_moments_*", 1),
-        ("group_norm_channels_first_[frsg]*", 2),  # These take the all-items form.
+        ("group_norm_channels_first_*", 2),  # The second one shares the result.
     ],
 )
 def test_a_work_group_reduce_has_one_barrier_or_two(kernels, barriers):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpreduce._diagnose.measure.models import Model
+from dpreduce._diagnose.measure.models import MODEL_SHAPES, Model
 from dpreduce._plan import reduction, walk
-from dpreduce._plan.device import LANES, Device
+from dpreduce._plan.device import BLOCK_SIZE, LANES, Device
 from dpreduce._plan.operator import Operator
 from dpreduce._plan.plan import Divisor
 from dpreduce._plan.tuning import CPU_TUNING
@@ -29,16 +29,63 @@ def test_division_by_multiplication(dividend, value):
 @pytest.mark.parametrize(
     ("shape", "groups", "kernels", "sub_groups"),
     [
-        ((2048, 384), 32, ["small"], 8),
-        ((64, 64, 100), 32, ["channels_first"], 8),
-        ((1024, 128, 32, 32), 32, ["channels_first"], 8),
-        ((1, 128, 512, 512), 32, ["channels_first_moments", "channels_first"], 32),
+        ((2048, 384), 32, ["group_norm_small"], 8),
+        ((64, 64, 100), 32, ["group_norm_channels_first"], 8),
+        ((1024, 128, 32, 32), 32, ["group_norm_channels_first"], 8),
+        ((1, 128, 512, 512), 32, ["moments_rows", "group_norm_channels_first"], 32),
     ],
 )
 def test_the_plan_follows_the_size_of_a_group(shape, groups, kernels, sub_groups):
     launches = group_norm_plan(Model("", shape, groups), False, "f4", GPUS["Arc A770"]).launches
-    assert [launch.kernel for launch in launches] == [f"group_norm_{k}_float32" for k in kernels]
+    assert [launch.kernel for launch in launches] == [f"{name}_float32" for name in kernels]
     assert launches[0].work_group_size == sub_groups * LANES
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_group_that_fits_the_registers_is_held_there(gpu, dtype):
+    model = Model("", (1024, 128, 32, 32))
+    (launch,) = group_norm_plan(model, False, dtype, GPUS[gpu]._replace(cache_bytes=0)).launches
+    assert launch.access.held_blocks * BLOCK_SIZE * launch.work_group_size == 4 * 32 * 32
+    assert launch.read_bytes == launch.written_bytes
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_a_second_pass_counts_unless_the_cache_holds_what_is_in_flight(last):
+    def reads(cache_bytes):
+        device = GPUS["Arc B580"]._replace(cache_bytes=cache_bytes)
+        (launch,) = group_norm_plan(Model("", (256, 128, 256, 256)), last, "f4", device).launches
+        return launch.read_bytes / launch.written_bytes
+
+    assert reads(1 << 40) == 1
+    assert 1.7 < reads(1 << 20) <= 2
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_partial_states_are_a_small_part_of_the_traffic(gpu):
+    for model, last, dtype in itertools.product(MODEL_SHAPES, (False, True), ("f2", "f4")):
+        launches = group_norm_plan(model, last, dtype, GPUS[gpu]).launches
+        data = launches[-1].written_bytes
+        moved = sum(launch.read_bytes + launch.written_bytes for launch in launches)
+        assert moved <= 3.05 * data
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.parametrize("shape", [(2, 1280, 8, 8), (1, 1280, 8, 8), (1, 640, 16, 16)])
+def test_a_small_input_takes_one_launch_on_every_core(gpu, shape):
+    device = GPUS[gpu]
+    cores = device.compute_units // (16 if device.tuning.registers < 128 else 8)
+    for last, dtype in itertools.product((False, True), ("f2", "f4")):
+        (launch,) = group_norm_plan(Model("", shape), last, dtype, device).launches
+        assert launch.work_groups >= min(cores, shape[0] * 32)
+
+
+@pytest.mark.parametrize(("size", "lanes"), [(16, 1), (17, 2), (32, 2), (33, 4), (100, 8)])
+def test_short_rows_get_a_few_lanes_each(size, lanes):
+    kernels = walk.Kernels("sum", "float32", "float32", 8)
+    problem = walk.Problem(kernels, walk.Finish(), (10**6, size), (1,), ((size, 1),), (4,))
+    (launch,) = reduction.plan_reduction(problem, GPUS["Arc B580"]).launches
+    assert (launch.kernel, launch.access.team_lanes) == ("sum_items_float32", lanes)
 
 
 def plan_outer_axes(shape, device, drifts=False):
@@ -54,7 +101,7 @@ def test_busy_items_spread_out_and_keep_chains_short():
     assert plan_outer_axes((10_000, 64, 3), cpu).work_groups >= 2
     for shape in ((10_000_000, 64, 3), (10**9, 2, 3)):
         launch = plan_outer_axes(shape, cpu, drifts=True)
-        (*_, piece_size, _), _ = launch.arguments
+        piece_size = launch.arguments["piece_size"]
         assert (launch.kernel, piece_size <= 512) == ("moments_items_float32", True)
 
 

@@ -81,7 +81,7 @@ def main() -> None:
             modules = {name: archive.read(name).decode() for name in archive.namelist()}
     work = [unit for unit in units() if re.search(arguments.match, f"{unit[0].stem} {unit[1]}")]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for ptx in pool.map(lambda unit: compile_unit(*unit, arguments.cuda), work):
+        for ptx in pool.map(lambda unit: compile_unit(unit[0], unit[1], arguments.cuda), work):
             modules |= split(ptx)
     ARCHIVE.parent.mkdir(exist_ok=True)
     with zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -56,7 +56,7 @@ def _plan_moments(problem: Problem, device: Device) -> Plan:
     arrays = ((strides,), (problem.dtype.itemsize,), (groups, 1, 0, 0))
     reduction = walk.Problem(operator.kernels, operator.finish, shape, (2, 3), *arrays)
     # With no axis deferred, the partial states of each group lie together.
-    tuning = device.tuning._replace(least_deferring=sys.maxsize)
+    tuning = device.tuning._replace(least_deferring=sys.maxsize, free_scratch_bytes=0)
     return plan_reduction(reduction, device._replace(tuning=tuning))
 
 

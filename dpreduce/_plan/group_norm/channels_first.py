@@ -3,7 +3,7 @@
 import sys
 
 from ..device import BLOCK_SIZE, LANES, TILE_SIZE, Device
-from ..plan import Launch, ceil_div, cut
+from ..plan import Launch, Struct, ceil_div, cut
 from ..rows import TILE_STEP, RowGrid, deal_out, plan_rows
 from .problem import Problem, stays_in_cache
 
@@ -54,7 +54,8 @@ class ChannelsFirst:
     def _launch(self, grid: RowGrid, states: int) -> Launch:
         problem = self._problem
         kernel = problem.kernel("channels_first", problem.activation)
-        launch = grid.launch(kernel, problem.state_bytes, (problem.shape(states), grid.tasks))
+        arguments: Struct = {"shape": problem.shape(states), "tasks": grid.tasks}
+        launch = grid.launch(kernel, problem.state_bytes, arguments)
         loadable = problem.group_size - (problem.dtype.itemsize < 4)  # One may be out of line.
         return launch.switched(
             is_split=states > 0,

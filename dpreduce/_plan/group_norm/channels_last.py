@@ -1,13 +1,12 @@
 """Each group is a few columns: the host's half of group_norm/channels_last.hpp."""
 
 import math
-import sys
 from collections.abc import Iterator
 
 from ..columns import Columns, wide_columns
 from ..device import LANES, Device
-from ..plan import Divisor, Launch, ceil_div, round_up
-from ..split import count_pieces, fills
+from ..plan import Divisor, Launch, Struct, ceil_div, round_up
+from ..split import count_pieces, fills, first_filling
 from .problem import Problem, stays_in_cache
 
 
@@ -33,7 +32,7 @@ class ChannelsLast:
         is_small = self._problem.is_small(device)
         least_bytes = device.tuning.least_measured_panel_bytes
         narrowest = LANES if is_small else least_bytes // self._problem.dtype.itemsize
-        launches = [self._launch(width, 0) for width in self._widths(narrowest)]
+        launches = [self._launch(width) for width in self._widths(narrowest)]
         usable = [launch for launch in launches if fills(launch.sub_groups, device)]
         if launches and not usable:
             most = launches[-1].sub_groups
@@ -47,10 +46,18 @@ class ChannelsLast:
     def measured_groups(self, states: int) -> Launch:
         """For groups that earlier launches have measured, into so many `states` each."""
         problem, data = self._problem, self._problem.input_bytes
-        width = self._columns.panel_width(problem.samples, self._channels, 1, data, sys.maxsize)
-        launch = self._launch(width, states)
-        groups = launch.work_groups * self._groups_in_panel(width)
-        return launch.moving(data + groups * states * problem.state_bytes, data)
+        # Each piece fetches its groups' states, and all of them together 1% of the input at most.
+        most_pieces = max(data // 100 // (problem.rows * problem.state_bytes), 1)
+
+        def with_width(width: int) -> tuple[int, Launch]:
+            launch = self._launch(width, states, most_pieces)
+            fetched = (
+                launch.work_groups * self._groups_in_panel(width) * states * problem.state_bytes
+            )
+            return launch.sub_groups, launch.moving(data + fetched, data)
+
+        widths = self._columns.panel_widths(problem.samples, self._channels, 1, data)
+        return first_filling(map(with_width, widths), self._device)
 
     def _widths(self, narrowest: int) -> Iterator[int]:
         """Those of panels of whole groups, each about half of the one before."""
@@ -69,7 +76,7 @@ class ChannelsLast:
         size = self._problem.group_channels
         return min(ceil_div(width, size) + (width % size > 0), self._problem.groups)
 
-    def _launch(self, width: int, states: int) -> Launch:
+    def _launch(self, width: int, states: int = 0, most_pieces: int = 1) -> Launch:
         problem, tuning = self._problem, self._device.tuning
         panels, rows = ceil_div(self._channels, width), problem.positions
         grid = (self._columns if states else self._whole_columns).plan_panels(
@@ -80,16 +87,21 @@ class ChannelsLast:
             self._channels,
             rows_touch=panels == 1,
             may_band=True,
-            most_pieces=sys.maxsize if states else 1,
+            most_pieces=most_pieces,
         )
-        cuts = (Divisor.of(panels), Divisor.of(grid.pieces), width, grid.piece_rows)
+        arguments: Struct = {
+            "shape": problem.shape(states),
+            "panel_shape": grid.shape,
+            "panels": Divisor.of(panels),
+            "pieces": Divisor.of(grid.pieces),
+            "panel_width": width,
+            "piece_rows": grid.piece_rows,
+        }
         kernel = problem.kernel("channels_last", problem.activation)
-        launch = grid.launch(
-            kernel, problem.state_bytes, (problem.shape(states), grid.shape, *cuts)
-        )
+        launch = grid.launch(kernel, problem.state_bytes, arguments)
         if states:  # Then only one line has slots, for its maps.
             launch = launch._replace(local_bytes=launch.local_bytes // grid.shape.bands)
-        # A lone sub-group shares its strips with no other, so it can write wider ones than it folds.
+        # A lone sub-group shares no strips, so it can write wider ones than it folds.
         written = (
             wide_columns(problem.dtype.itemsize) if grid.sub_groups == 1 else grid.lane_columns
         )

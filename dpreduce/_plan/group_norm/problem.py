@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..device import LANES, Device
-from ..plan import MOMENTS_FIELDS, Arguments, Divisor, HostReal, Launch
+from ..plan import MOMENTS_FIELDS, Divisor, HostReal, Launch, Struct
 
 
 class Epsilon(NamedTuple):
@@ -64,10 +64,17 @@ class Problem(NamedTuple):
     def kernel(self, *words: str | None) -> str:
         return "_".join(filter(None, ("group_norm", *words, self.dtype.name)))
 
-    def shape(self, states: int = 0) -> Arguments:
+    def shape(self, states: int = 0) -> Struct:
         """If earlier launches have measured the groups, each has left so many `states`."""
-        sizes = map(Divisor.of, (self.groups, self.group_channels, self.positions))
-        return (*sizes, self.x_sample_stride, self.y_sample_stride, Epsilon.of(self.eps), states)
+        return {
+            "groups": Divisor.of(self.groups),
+            "group_channels": Divisor.of(self.group_channels),
+            "positions": Divisor.of(self.positions),
+            "x_sample_stride": self.x_sample_stride,
+            "y_sample_stride": self.y_sample_stride,
+            "eps": Epsilon.of(self.eps),
+            "states": states,
+        }
 
 
 def stays_in_cache(launch: Launch, read_twice: int, tasks: int, device: Device) -> bool:

@@ -1,7 +1,7 @@
 """An item for each group: the host's half of group_norm/small_groups.hpp."""
 
 from ..device import LANES, Device
-from ..plan import Access, ItemLoads, Launch
+from ..plan import Access, ItemLoads, Launch, Struct
 from ..rows import one_item_each
 from .problem import Problem
 
@@ -23,7 +23,6 @@ def has_small_groups(problem: Problem, device: Device) -> bool:
 
 def plan_small_groups(problem: Problem, device: Device) -> Launch:
     channels = problem.groups * problem.group_channels
-    strides = (1, channels) if problem.channels_last else (problem.positions, 1)
     run = problem.group_size if problem.groups_are_contiguous else problem.group_channels
     access = Access(
         run_size=device.tuning.known_run(run, problem.rows * problem.group_size),
@@ -31,7 +30,12 @@ def plan_small_groups(problem: Problem, device: Device) -> Launch:
         single_run=problem.groups_are_contiguous,
     )
     kernel = problem.kernel("small", problem.activation)
-    arguments = (problem.shape(), problem.rows, *strides)
+    arguments: Struct = {
+        "shape": problem.shape(),
+        "rows": problem.rows,
+        "channel_stride": 1 if problem.channels_last else problem.positions,
+        "position_stride": channels if problem.channels_last else 1,
+    }
     launch = one_item_each(kernel, problem.rows, problem.group_size, device, arguments)
     data = problem.input_bytes
     return launch._replace(access=access).moving(data, data)

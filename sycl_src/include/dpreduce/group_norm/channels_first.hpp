@@ -66,10 +66,10 @@ struct ChannelsFirst {
     GroupScratch<State> scratch(static_cast<State*>(local));
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const auto [sample, group] = shape.groups.divide(row);
-      const T* x =
-          problem.x + sample * shape.x_sample_stride + group * tasks.row_size + share.begin;
-      T* y = problem.y + sample * shape.y_sample_stride + group * tasks.row_size;
-      const bool can_hold = can_load_whole(x) && can_store_whole(y + share.begin);
+      const Index first = group * tasks.row_size + share.begin;
+      const T* x = problem.x + sample * shape.x_sample_stride + first;
+      T* y = problem.y + sample * shape.y_sample_stride + first;
+      const bool can_hold = can_load_whole(x) && can_store_whole(y);
       Held<T> held(can_hold ? at_most(share.size() / block_step, held_blocks()) : 0);
       const Index rest = share.size() - held.size();
 
@@ -93,8 +93,8 @@ struct ChannelsFirst {
         if (piece == 0 && this_lane() == 0) problem.store_statistics(normaliser, row);
         return normaliser;
       });
-      if (share.size() == 0) return;
-      RowWriter<Activation, T> writer(problem, normaliser, group, y, share.begin);
+      if (held.size() == 0 && rest == 0) return;
+      RowWriter<Activation, T> writer(problem, normaliser, y, first);
       held.for_each([&](const Block<T>& block) { writer.write(block); });
       writer.stream(x + held.size(), rest);
     });

@@ -25,9 +25,9 @@ struct ChannelsLast {
     const Op op;
     const auto [after_panel, panel_number] = panels.divide(item.group);
     const auto [sample, piece] = pieces.divide(after_panel);
-    const Range columns = Range{0, channels()}.part(panel_number, panel_width);
+    const Range columns = Range{0, shape.channels()}.part(panel_number, panel_width);
     const Range rows = Range{0, shape.positions.value}.part(piece, piece_rows);
-    const Index corner = rows.begin * channels() + columns.begin;
+    const Index corner = rows.begin * shape.channels() + columns.begin;
     const T* x = problem.x + sample * shape.x_sample_stride + corner;
     T* y = problem.y + sample * shape.y_sample_stride + corner;
     const Panel panel{panel_shape, int(columns.size())};
@@ -35,12 +35,11 @@ struct ChannelsLast {
     const Slots<typename Op::State> states(local, is_split() ? panel.line_width() : panel.slots());
     if (!is_split()) {
       clear_slots(op, item, panel, states);
-      PanelFold<Op>{op, panel, states, {1}, {channels()}}.add({x}, rows.size());
+      PanelFold<Op>{op, panel, states, {1}, {shape.channels()}}.add({x}, rows.size());
       merge_copies(op, item, panel, states);
     }
 
-    // The maps take the place of the states, slot for slot: a team overwrites only what it has
-    // read.
+    // The maps take the states' slots. A team overwrites only those that it has read.
     const auto maps = states.template reused<ChannelMap<Working<T>>>();
     const Index first_group = shape.group_channels.divide(columns.begin).quotient;
     const Index last_group = shape.group_channels.divide(columns.end - 1).quotient;
@@ -65,17 +64,15 @@ struct ChannelsLast {
     });
     local_barrier(item);
 
-    const Index stride = channels() * panel_shape.rows_per_line.value;
-    panel.for_each_strip(rows.size(), lanes * written_columns(), written_lines(),
-                         [&](const Strip& strip) {
-                           const Index top = strip.line * stride;
-                           write_strip<Activation>(strip, x + top, y + top, stride, maps);
-                         });
+    const Index stride = shape.channels() * panel_shape.rows_per_line.value;
+    const auto write = [&](const Strip& strip) {
+      const Index top = strip.line * stride;
+      write_strip<Activation>(strip, x + top, y + top, stride, maps);
+    };
+    panel.for_each_strip(rows.size(), lanes * written_columns(), written_lines(), write);
   }
 
  private:
-  Index channels() const { return shape.groups.value * shape.group_channels.value; }
-
   template <class Activation, class T, class Map>
   static void write_strip(const Strip& strip, const T* x, T* y, Index stride,
                           const Slots<Map>& maps) {
@@ -100,12 +97,14 @@ struct ChannelsLast {
     }
   }
 
-  /// `written_columns()` for each lane, `Width` at most, in whole tiles. Returns how many lines that has covered.
+  /// `written_columns()` for each lane, `Width` at most, in whole tiles.
+  /// Returns how many lines that has covered.
   template <class Activation, int Width, class T, class Map>
   static int write_whole(const Strip& strip, const T* x, T* y, Index stride,
-                        const Slots<Map>& slots) {
+                         const Slots<Map>& slots) {
     if constexpr (Width > 1) {
-      if (written_columns() < Width) return write_whole<Activation, Width / 2>(strip, x, y, stride, slots);
+      if (written_columns() < Width)
+        return write_whole<Activation, Width / 2>(strip, x, y, stride, slots);
     }
     x += strip.begin, y += strip.begin;
     const bool is_whole = strip.end - strip.begin == Width * lanes;

@@ -15,6 +15,8 @@ struct Shape {
   Index y_sample_stride;
   Epsilon eps;
   Index states;  // If the groups have been measured by earlier launches: how many each has left.
+
+  Index channels() const { return groups.value * group_channels.value; }
 };
 
 template <class T>

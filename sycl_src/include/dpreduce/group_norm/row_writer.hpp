@@ -24,16 +24,14 @@ class RowWriter {
   using Real = Working<T>;
   using Block = group_norm::Block<T>;
 
-  /// `y` is the start of the group, and writing starts at element `first` of it.
-  RowWriter(const Problem<T>& problem, const Normaliser<Real>& normaliser, Index group, T* y,
-            Index first)
+  /// Writing starts at `to`, which is element `first` of its sample.
+  RowWriter(const Problem<T>& problem, const Normaliser<Real>& normaliser, T* to, Index first)
       : problem_(problem),
         normaliser_(normaliser),
-        to_(y + first),
-        end_channel_((group + 1) * problem.group_channels.value),
+        to_(to),
         inverse_size_(ceil_div(1u << inverse_bits, unsigned(at_most(positions(), block_step)))) {
     const auto [channel, position] = problem.positions.divide(first);
-    channel_ = group * problem.group_channels.value + channel;
+    channel_ = channel;
     left_ = positions() - position;
     load_window(channel_);
   }
@@ -74,7 +72,6 @@ class RowWriter {
   const Problem<T>& problem_;
   const Normaliser<Real> normaliser_;
   T* to_;
-  const Index end_channel_;
   const int inverse_size_;  // Of a channel, or of a block if that is smaller, in fixed point.
   Index channel_;           // That of the next element.
   Index left_;              // How many elements of that channel are still to come.
@@ -95,7 +92,7 @@ class RowWriter {
   void load_window(Index start) {
     window_start_ = start;
     Affine<Real> affine{};
-    if (this_lane() < at_most(end_channel_ - start, lanes))
+    if (this_lane() < at_most(problem_.channels() - start, lanes))
       affine = problem_.affine(start + this_lane());
     window_ = normaliser_.folded_into(affine);
   }

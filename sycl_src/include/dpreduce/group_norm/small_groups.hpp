@@ -48,13 +48,13 @@ struct SmallGroups {
 
   template <class T>
   auto measure(const T* x) const {
-    const Moments<T> op;
+    using Op = typename Problem<T>::Op;
+    const Op op;
     // One run covers the group if it is contiguous; if not, one for each position does.
     const int runs = single_run() ? 1 : positions();
     const int length = run_size() ? run_size() : single_run() ? size() : channels();
     if (item_loads() == ItemLoads::transposed) {
-      return Stretch<Moments<T>, Lanes::transposed>{op, {x}, {}, {1}, length, length, length}
-          .fold();
+      return Stretch<Op, Lanes::transposed>{op, {x}, {}, {1}, length, length, length}.fold();
     }
     return merge_every(op, 0, 1, runs, [&](int run) {
       return fold_alone(op, {x + run * position_stride}, {1}, length);

@@ -1,0 +1,70 @@
+"""The planners and the kernels agree on every argument struct, and on the size of every state."""
+
+import itertools
+import subprocess
+
+import numpy as np
+
+import dpreduce as dr
+from dpreduce._diagnose.reference.reductions import EXTREMES
+from dpreduce._plan.plan import pack
+from tools import workloads
+from tools.bare_package import ROOT
+from tools.gpus import GPUS
+from tools.toolchain import find_icpx
+from tools.workloads import PATTERNS, View
+
+# A named tuple has a method of this name.
+IN_CPP = {"tasks.total": "tasks.count"}
+
+
+def compile_errors(lines, folder):
+    """The lines see the arguments of each built-in kernel as `<kernel>_struct`."""
+    head = ['#include "table.hpp"', "#undef DPREDUCE_KERNEL"]
+    head.append("#define DPREDUCE_KERNEL(name, Struct, ...) using JOIN(name, struct) = Struct;")
+    for table in ("sum", "prod", "mean", "moments", "logsumexp", "count_nonzero"):
+        head.append(f'#include "{table}.cpp"')
+    for table, variant in (*(("extremes", name) for name in EXTREMES), ("group_norm", "float32")):
+        head += [f"#define VARIANT {variant}", f'#include "{table}.cpp"', "#undef VARIANT"]
+    source = folder / "declarations.cpp"
+    source.write_text("\n".join([*head, *lines]))
+    options = ["-std=c++20", "-fsycl", "-fsycl-device-only", "-fsyntax-only", "-w"]
+    command = [find_icpx(), *options, f"-I{ROOT}/sycl_src/kernels", f"-I{dr.get_include()}", source]
+    stderr = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    return [line for line in stderr.splitlines() if "error:" in line]
+
+
+def members(struct, path="", offset=0):
+    """The path and the offset of each member that has a name, at any depth."""
+    named = struct._asdict() if hasattr(struct, "_asdict") else struct
+    for name, value in named.items() if isinstance(named, dict) else ():
+        yield IN_CPP.get(path + name, path + name), offset
+        yield from members(value, f"{path}{name}.", offset)
+        offset += len(pack(value))
+
+
+def claims_about(launch):
+    struct = f"{launch.kernel}_struct"
+    yield f"static_assert(sizeof({struct}) == {len(pack(launch.arguments))});"
+    for path, offset in members(launch.arguments):
+        yield f"static_assert(offsetof({struct}, {path}) == {offset});"
+
+
+def test_every_member_is_where_the_host_puts_it(tmp_path):
+    device, views = GPUS["Arc B580"], [View.of(pattern, 10**7) for pattern in PATTERNS]
+    built_in = [*workloads.built_in_operators(False), *workloads.built_in_operators(True)]
+    plans = [
+        workloads.group_norm_plan(model, last, "float32", device)
+        for model, last in itertools.product(workloads.GROUP_NORMS, (False, True))
+    ]
+    for operator, dtype in built_in:
+        if dtype == np.float32 and operator.name in ("sum", "argmax"):
+            plans += workloads.reduction_plans(operator, [dtype], views, device)
+    claims = {claim for plan in plans for one in plan.launches for claim in claims_about(one)}
+
+    for kernels in {operator.kernels for operator, _ in built_in}:
+        for name in (kernels.name("rows"), kernels.name("merge")):
+            claims.add(f"static_assert(sizeof({name}_struct::State) == {kernels.state_bytes});")
+    planted = "static_assert(offsetof(sum_rows_float32_struct, kept) == 0);"
+    (error,) = compile_errors([*claims, planted], tmp_path)
+    assert "kept) == 0" in error
