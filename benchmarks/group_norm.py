@@ -17,7 +17,7 @@ from tqdm import tqdm
 import dpreduce as dr
 from dpreduce._diagnose.measure import limits
 from dpreduce._diagnose.measure.group_norm import Case, OnDevice, error
-from dpreduce._diagnose.measure.models import MODEL_SHAPES
+from dpreduce._diagnose.measure.models import MODEL_SHAPES, OTHER_SHAPES
 from dpreduce._diagnose.measure.timing import Rounds, Sampler, fastest, ratio, take_turns, waited
 from dpreduce._runtime import memory
 from dpreduce._runtime.backlog import keeper
@@ -69,6 +69,10 @@ def measure(
         samplers["half"] = waited(
             queue, lambda: dr.group_norm(*half, channel_axis=case.axis, out=halves[3])
         )
+    if case.channels_last and case.nbytes < 16e6:
+        x, out = (array.reshape(case.model.shape) for array in (arrays.x, arrays.out))
+        first = (x, case.model.groups, arrays.weight, arrays.bias, case.model.eps)
+        samplers["as first"] = waited(queue, lambda: dr.group_norm(*first, out=out))
     for name, (process, device) in torches.items():
         errors[name] = process.submit(torch_peer.torch_error, case, device).result()
         samplers[name] = in_torch(process, device, None)
@@ -97,16 +101,25 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
         chosen = (r for r in results if r.case.dtype == dtype and low <= r.case.nbytes < high)
         return {str(result.case): figure(result) for result in chosen}
 
-    large, medium = (
-        functools.partial(over, "float32", *s) for s in ((64e6, math.inf), (4e6, 64e6))
-    )
+    def plain(result: Result) -> float:
+        return result.speed_up("fresh", "torch")
+
+    def fused(result: Result) -> float:
+        return result.speed_up("silu", "silu torch")
+
+    last_over_first = {
+        f"{r.case.model.shape} {r.case.dtype}": ratio(r.times["out"], r.times["as first"])
+        for r in results
+        if "as first" in r.times
+    }
+    large = functools.partial(over, "float32", 64e6, math.inf)
     small, every = (functools.partial(over, "float32", *s) for s in ((0, 4e6), (0, math.inf)))
     halves = functools.partial(over, "float16", 0, math.inf)
     cost = {"128 elements": ratio(fixed["group_norm"], fixed["dpnp.sum"])}
     return [
         Target(
             "64 MB up: out= / limit",
-            1.3,
+            1.15,
             large(lambda r: ratio(r.times["out"], r.case.limit(r.times))),
             True,
         ),
@@ -119,10 +132,19 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
             large(lambda r: r.speed_up("fresh", "torch huge")),
         ),
         Target("64 MB up: dpnp / fresh", 50, large(lambda r: r.speed_up("fresh", "dpnp"))),
-        Target(
-            "64 MB up, SiLU: PyTorch / fresh", 2, large(lambda r: r.speed_up("silu", "silu torch"))
+        *(
+            target
+            for dtype in ("float32", "float16")
+            for target in (
+                Target(
+                    f"{dtype}, 4 to 64 MB: PyTorch / fresh", 1.25, over(dtype, 4e6, 64e6, plain)
+                ),
+                Target(
+                    f"{dtype}, 4 MB up, SiLU: PyTorch / fresh", 2, over(dtype, 4e6, math.inf, fused)
+                ),
+            )
         ),
-        Target("4 to 64 MB: PyTorch / fresh", 1.25, medium(lambda r: r.speed_up("fresh", "torch"))),
+        Target("below 16 MB: channels-last / channels-first", 1.25, last_over_first, True),
         Target("below 4 MB: dpnp / fresh", 20, small(lambda r: r.speed_up("fresh", "dpnp"))),
         Target("fixed cost / dpnp.sum of 1000", 0.5, cost, True),
         Target(
@@ -132,7 +154,7 @@ def targets(results: list[Result], fixed: Rounds) -> list[Target]:
             True,
         ),
         Target("float32 / float16", 1, every(lambda r: ratio(r.times["out"], r.times["half"]))),
-        Target("float16: PyTorch / fresh", 1, halves(lambda r: r.speed_up("fresh", "torch"))),
+        Target("float16: PyTorch / fresh", 1, halves(plain)),
     ]
 
 
@@ -151,7 +173,7 @@ def row(result: Result) -> report.Row:
 
 
 def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
-    kinds = itertools.product(("float32", "float16"), MODEL_SHAPES, (False, True))
+    kinds = itertools.product(("float32", "float16"), MODEL_SHAPES + OTHER_SHAPES, (False, True))
     cases = [Case(model, channels_last, dtype) for dtype, model, channels_last in kinds]
     cases = [case for case in cases if settings.wants(f"{case} {case.dtype}")]
     with (
@@ -191,7 +213,7 @@ def run(queue: dpctl.SyclQueue, settings: Settings) -> None:
             for n, p in contenders.items()
         }
         for r in results
-        if r.case.dtype == results[0].case.dtype
+        if r.case.dtype == results[0].case.dtype and r.case.model in MODEL_SHAPES
     }
     title = f"GroupNorm, {results[0].case.dtype}, on {device}"
     report.chart(settings.folder / "group_norm.png", title, "GB/s read and written", bars)

@@ -13,7 +13,13 @@ from tqdm import tqdm
 
 import dpreduce as dr
 from dpreduce._diagnose.measure import limits
-from dpreduce._diagnose.measure.reductions import Cell, data, device_samplers, with_numpy
+from dpreduce._diagnose.measure.reductions import (
+    SHORT_ROWS,
+    Cell,
+    data,
+    device_samplers,
+    with_numpy,
+)
 from dpreduce._diagnose.measure.timing import Rounds, fastest, ratio, sample, take_turns, waited
 
 from . import report
@@ -35,6 +41,7 @@ OPERATIONS = (
 WIDE_REALS = ("float32", "float64", "int32", "int64")
 STREAMING = ("whole", "long rows", "columns")
 PATTERNS = (*STREAMING, "short rows", "narrow columns", "middle axis", "strided")
+ROW_SIZES = {f"rows of {size}": size for size in SHORT_ROWS}
 
 
 def cells() -> list[Cell]:
@@ -47,6 +54,7 @@ def cells() -> list[Cell]:
         *itertools.product((10**3, 10**7), others, ("whole", "columns"), distinct),
         *itertools.product((10**8,), WIDE_REALS, STREAMING, AT_MEMORY_SPEED),
         *itertools.product((2**28,), ("float32",), ("whole",), ("sum", "var")),
+        *itertools.product((10**8,), ("float32",), ROW_SIZES, ("sum", "var", "argmax")),
         (3 * 2**24, "float32", "short rows", "sum"),
     }
     return sorted(Cell(*c) for c in chosen if (c[1], c[3]) != ("complex64", "logsumexp"))
@@ -95,6 +103,16 @@ def targets(results: dict[Cell, Rounds], pairs: Rounds) -> list[Target]:
             "reduce_hypot",
         )
 
+    def in_cache(cell: Cell) -> bool:
+        return cell[:3] == (10**7, "float32", "whole") and cell.operation in ("sum", "min", "max")
+
+    # A float32 row of n elements takes 4n bytes, and its result 4, or 8 for a position.
+    short_rows = {
+        str(cell): ratio(times["read"], times["dpreduce"])
+        * (1 + (1 + (cell.operation == "argmax")) / ROW_SIZES[cell.pattern])
+        for cell, times in results.items()
+        if cell.pattern in ROW_SIZES
+    }
     large = over("dpnp", lambda cell: cell.size >= 10**7).values()
     hosts, reads = over("host", compound), over("read", compound)
     return [
@@ -105,6 +123,13 @@ def targets(results: dict[Cell, Rounds], pairs: Rounds) -> list[Target]:
             {"all": statistics.geometric_mean(large)} if large else {},
         ),
         Target("1e8: share of read bandwidth", 0.85, over("read", streams)),
+        Target(
+            "1e8, columns: that share",
+            0.9,
+            over("read", lambda c: streams(c) and c.pattern == "columns"),
+        ),
+        Target("short rows: that share, counting the results", 0.7, short_rows),
+        Target("sum, min and max of 1e7: PyTorch / dpreduce", 1, over("host torch", in_cache)),
         Target(
             "1e7 up: best of (host peer / 2) and (read / 0.85), over dpreduce",
             1,

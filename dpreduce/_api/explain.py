@@ -14,7 +14,7 @@ class KernelLaunch(NamedTuple):
     work_group_size: int
     local_bytes: int
     read_bytes: int
-    """From global memory, counting once what a kernel reads twice."""
+    """From global memory. A second pass counts unless it comes from registers or the cache."""
     written_bytes: int
 
 

@@ -22,3 +22,11 @@ MODEL_SHAPES = (
     Model("wav2vec2", (1, 512, 31999), groups=512),
     Model("3D U-Net", (1, 32, 80, 170, 170), groups=8),
 )
+
+# Further shapes, which only the benchmarks use.
+OTHER_SHAPES = (
+    Model("a detector's feature pyramid", (1, 256, 200, 152)),
+    Model("a diffusion UNet", (8, 640, 40, 40)),
+    Model("a diffusion UNet", (3, 1920, 24, 24)),
+    Model("an image classifier", (48, 192, 28, 28)),
+)

@@ -19,6 +19,8 @@ from .timing import Sampler, waited
 Spelling = Callable[[Any, Any], Any]
 """Takes an array and the axis."""
 
+SHORT_ROWS = (2, 5, 8, 11, 16)
+
 
 class Cell(NamedTuple):
     size: int
@@ -41,6 +43,7 @@ class Cell(NamedTuple):
             "long rows": ((side, side), 1),
             "columns": ((side, side), 0),
             "short rows": ((self.size // 3, 3), 1),
+            **{f"rows of {n}": ((self.size // n, n), 1) for n in SHORT_ROWS},
             "narrow columns": ((self.size // 3, 3), 0),
             "middle axis": ((edge, edge, edge), 1),
             "strided": ((side, side), None),
