@@ -44,7 +44,7 @@ struct ByColumns {
     merge_copies(arrays.op, item, panel, slots);
     for_each_group(own.size(), [&](int result, auto team) {
       const State state =
-          team.merge(arrays.op, each, [&](int i) { return slots.get(result * each + i); });
+          team.merge(arrays.op, each, [&](Index i) { return slots.get(result * each + i); });
       if (team.rank() != 0) return;
       arrays.deliver(state, matrix * results + own.begin + result, piece,
                      place.output + result * result_step.output);

@@ -48,17 +48,17 @@ struct ChannelsLast {
       const Index row = sample * shape.groups.value + group, size = shape.group_channels.value;
       const Index start = group * size - columns.begin;
       const int begin = at_most(start, panel.width), end = at_most(start + size, panel.width);
-      const auto moments = team.merge(op, is_split() ? shape.states : size, [&](int i) {
+      const auto moments = team.merge(op, is_split() ? shape.states : size, [&](Index i) {
         return is_split() ? problem.measured[row * shape.states + i] : states.get(begin + i);
       });
       const Normaliser normaliser(moments, shape.eps);
       if (piece == 0 && start >= 0 && team.rank() == 0) problem.store_statistics(normaliser, row);
-      for (int i = 0; i < std::min<Index>(size, panel.width); i += team.size) {
-        const int column = begin + i + team.rank();
-        if (column >= end) continue;
-        const auto map = problem.channel_map(normaliser, columns.begin + column);
-        for (int copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
-          maps.set(copy * panel.width + column, map);
+      for (Index copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
+        for (Index i = 0; i < std::min<Index>(size, panel.width); i += team.size) {
+          const Index column = begin + i + team.rank();
+          if (team.rank() >= int(end - begin - i)) continue;
+          maps.set(copy * panel.width + column,
+                   problem.channel_map(normaliser, columns.begin + column));
         }
       }
     });

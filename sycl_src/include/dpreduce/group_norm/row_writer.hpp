@@ -92,8 +92,9 @@ class RowWriter {
   void load_window(Index start) {
     window_start_ = start;
     Affine<Real> affine{};
-    if (this_lane() < at_most(problem_.channels() - start, lanes))
+    if (this_lane() < at_most(problem_.channels() - start, lanes)) {
       affine = problem_.affine(start + this_lane());
+    }
     window_ = normaliser_.folded_into(affine);
   }
 
@@ -107,20 +108,23 @@ class RowWriter {
     return normaliser_.with(from_lane_to_all(this_sub_group(), window_, lane));
   }
 
-  /// Each lane may ask for another.
-  ChannelMap<Real> own_map_in(int lane) const { return normaliser_.with(from_lane(window_, lane)); }
-
   /// For channels that are not short.
   Block normalised(Block block) {
     const bool is_in_one_channel = left_ >= block_step;
-    const int first = reach(is_in_one_channel ? 0 : borders_before(block_step - 1));
+    int lane = reach(is_in_one_channel ? 0 : borders_before(block_step - 1));
+    ChannelMap<Real> map = map_in(lane);
     Tile<Real, block_size> values;
     if (is_in_one_channel) {
-      const ChannelMap<Real> map = map_in(first);
       unrolled<block_size>([&](int k) { values[k] = map(block[k]); });
     } else {
+      int border = left_;
       unrolled<block_size>([&](int k) {
-        values[k] = own_map_in(first + borders_before(k * lanes + this_lane()))(block[k]);
+        values[k] = map(block[k]);
+        // Each channel that starts among these lanes takes over from there on.
+        for (; border < (k + 1) * lanes; border += at_most(positions(), block_step)) {
+          map = map_in(++lane);
+          values[k] = select(this_lane() >= border - k * lanes, map(block[k]), values[k]);
+        }
       });
     }
     unrolled<block_size>([&](int k) { block[k] = Activation::apply(values[k]); });
@@ -133,8 +137,8 @@ class RowWriter {
       const int first = borders_before(k * lanes);
       load_window(channel_ + first);
       const int lane = borders_before(k * lanes + this_lane()) - first;
-      const ChannelMap<Real> map = run_size() == 1 ? normaliser_.with(window_) : own_map_in(lane);
-      block[k] = Activation::apply(map(block[k]));
+      const Affine<Real> own = run_size() == 1 ? window_ : from_lane(window_, lane);
+      block[k] = Activation::apply(normaliser_.with(own)(block[k]));
     });
     return block;
   }

@@ -186,8 +186,8 @@ class MomentsTally {
 
   /// Moves the pivot to the mean so far. What that takes off the squares waits in their low part.
   void move_pivot() {
-    const Real mean = sycl::fma(excess_, rough_inverse(std::max<Real>(count_, 1)), pivot_);
-    const Real pivot = squares_.high < std::numeric_limits<Real>::max() ? mean : pivot_;
+    const Real mean = sycl::fma(excess_, rough_inverse(count_), pivot_);
+    const Real pivot = is_finite(mean) ? mean : pivot_;
     const Real step = pivot - pivot_, before = excess_;
     pivot_ = pivot;
     excess_ = sycl::fma(-count_, step, before);

@@ -182,8 +182,15 @@ struct GroupTeam {
   /// get(0) ... get(count - 1) combined, in every lane. A sub-group does not keep their order.
   template <Operator Op, class Get>
   static typename Op::State merge(const Op& op, int count, Get get) {
-    const auto own = merge_every(op, rank(), Size, count, get);
-    return Size == 1 ? own : from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
+    if constexpr (Size == 1) return merge_every(op, 0, 1, count, get);
+    // A loop that all lanes share shows the CPU compiler that they read neighbouring states.
+    typename Op::State own = op.identity();
+    for (Index first = 0; first < count; first += lanes) {
+      typename Op::State next = op.identity();
+      if (this_lane() < int(count - first)) next = get(first + this_lane());
+      own = first == 0 ? next : op.combine(own, next);
+    }
+    return from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
   }
 };
 

@@ -13,13 +13,13 @@ class Slots {
   /// `memory` holds `count * sizeof(T)` bytes.
   Slots(void* memory, int count) : planes_(static_cast<Word<T>*>(memory)), count_(count) {}
 
-  T get(int slot) const {
+  T get(std::ptrdiff_t slot) const {
     Words<T> words;
     unrolled<word_count<T>>([&](int i) { words[i] = plane(i)[slot]; });
     return from_words<T>(words);
   }
 
-  void set(int slot, const T& value) const {
+  void set(std::ptrdiff_t slot, const T& value) const {
     const Words<T> words = to_words(value);
     unrolled<word_count<T>>([&](int i) { plane(i)[slot] = words[i]; });
   }
