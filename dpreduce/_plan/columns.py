@@ -57,13 +57,13 @@ class Columns:
         self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
         self.slots = most_slots(state_bytes, device)
         self._wide = 1
-        if may_widen and device.tuning.wide_strips:
+        if may_widen and itemsize <= device.tuning.most_widened_itemsize:
             # These sizes are those of columns.hpp.
             allowed = 176 if device.tuning.registers < 128 else 352
             fitting = max(allowed // (state_bytes + 8 * itemsize), 1)
             self._wide = min(wide_columns(itemsize), 1 << fitting.bit_length() - 1)
         # Widths are best made of the widest strips, or else of narrow ones.
-        widest = self._wide * LANES if device.tuning.wide_strips else BLOCK_SIZE * LANES
+        widest = self._wide * LANES if device.sub_groups > 1 else BLOCK_SIZE * LANES
         self._steps = (widest, LANES, 1)
 
     def _narrowest(self, touched_bytes: int) -> int:

@@ -50,7 +50,6 @@ class Access(NamedTuple):
     lane_columns: int = 1
     block_lines: int = 0
     written_columns: int = 1
-    written_lines: int = 0
     held_blocks: int = 0
 
 
@@ -115,6 +114,7 @@ type Switches = tuple[tuple[int, int], ...]
 
 _TUNING_SWITCHES = (
     "block_messages",
+    "written_lines",
     "registers",
     "single_task",
     "masks_are_slow",

@@ -136,8 +136,9 @@ class Tuning(NamedTuple):
     """Narrower rows are joined into lines."""
     panel_slots: Annotated[int, Measured(16384), Reasoned(2048)]
     """The most column states in local memory."""
-    wide_strips: Annotated[bool, Measured(False), Reasoned(True)]
-    """Whether a lane folds several columns at a time, so that each of its loads is wide."""
+    most_widened_itemsize: Annotated[int, Measured(2), Reasoned(8)]
+    """A lane folds several columns of elements up to this size at a time, so that its loads are
+    wide. The CPU gains only where a narrow strip is less than a cache line."""
     block_bytes: Annotated[int, Measured(96 << 10), Reasoned(1 << 40)]
     """How far down a sub-group goes before it turns to its next strip. On the CPU, a longer block
     has more streams than the prefetchers follow, and a shorter one merges more often."""
@@ -155,8 +156,6 @@ class Tuning(NamedTuple):
     written_lines: Annotated[int, Measured(1), Reasoned(512)]
     """How many lines a sub-group writes before it turns to its next strip. The CPU streams out
     whole cache lines only if it writes them in order."""
-    cached_written_lines: Annotated[int, Measured(16), Reasoned(512)]
-    """Takes the place of `written_lines` for an input in cache."""
     least_measured_panel_bytes: Annotated[int, Measured(2048), Reasoned(128)]
     """The narrowest panels that a work-group measures and writes by itself, in a larger input."""
     mapped_columns: Annotated[int, Measured(1024), Reasoned(2048)]

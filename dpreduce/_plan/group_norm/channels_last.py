@@ -77,7 +77,7 @@ class ChannelsLast:
         return min(ceil_div(width, size) + (width % size > 0), self._problem.groups)
 
     def _launch(self, width: int, states: int = 0, most_pieces: int = 1) -> Launch:
-        problem, tuning = self._problem, self._device.tuning
+        problem = self._problem
         panels, rows = ceil_div(self._channels, width), problem.positions
         grid = (self._columns if states else self._whole_columns).plan_panels(
             problem.samples * panels,
@@ -105,11 +105,9 @@ class ChannelsLast:
         written = (
             wide_columns(problem.dtype.itemsize) if grid.sub_groups == 1 else grid.lane_columns
         )
-        is_cached = problem.input_bytes < tuning.cached_below_bytes
         merged = max(min(problem.group_channels, width), states)
         return launch.switched(
             is_split=states > 0,
             written_columns=written,
-            written_lines=tuning.cached_written_lines if is_cached else tuning.written_lines,
             sub_group_per_group=grid.merges_by_sub_group(self._groups_in_panel(width), merged),
         )

@@ -112,12 +112,12 @@ struct ChannelsLast {
 
     constexpr int most = 64 / sizeof(Working<T>) / Width;
     const int depth = std::min(written_lines(), most);
+    if (strip.whole_lines < depth) return 0;
     Tile<Map, Width> maps;
     unrolled<Width>([&](int i) { maps[i] = slots.get(strip.begin + i * lanes + this_lane()); });
     int done = 0;
 #pragma nounroll
-    for (; done + depth <= strip.whole_lines;
-         done += depth, x += depth * stride, y += depth * stride) {
+    do {
       Tile<Tile<T, Width>, most> rows;
       unrolled<most>([&](int k) {
         if (k < depth) rows[k] = load_striped<Width>(x + k * stride);
@@ -127,7 +127,9 @@ struct ChannelsLast {
         unrolled<Width>([&](int i) { rows[k][i] = Activation::apply(maps[i](rows[k][i])); });
         store_striped(y + k * stride, rows[k]);
       });
-    }
+      done += depth, x += depth * stride, y += depth * stride;
+      // Where a strip has one tile at most, the compiler sees no loop and need not keep the maps.
+    } while (depth < written_lines() && done + depth <= strip.whole_lines);
     return done;
   }
 };

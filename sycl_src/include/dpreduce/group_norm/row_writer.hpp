@@ -47,7 +47,10 @@ class RowWriter {
   void stream(const T* from, Index size) {
     for (const T* const end = from + size; from < end;) {
       const int misaligned = distance_to_store_whole(to_);
-      if (misaligned == 0 && can_load_whole(from)) from += stream_within_channel(from, end - from);
+      if (misaligned == 0 && can_load_whole(from)) {
+        from += run_size() == 1 ? stream_single_positions(from, end - from)
+                                : stream_within_channel(from, end - from);
+      }
       if (from == end) break;
 
       const int count = at_most(end - from, misaligned ? misaligned : block_step);
@@ -84,7 +87,6 @@ class RowWriter {
 
   /// How many borders between channels lie before element `offset` of the next block.
   int borders_before(int offset) const {
-    if (run_size() == 1) return offset;
     const int size = at_most(positions(), block_step), left = at_most(left_, block_step);
     return (offset + size - left) * inverse_size_ >> inverse_bits;
   }
@@ -137,8 +139,7 @@ class RowWriter {
       const int first = borders_before(k * lanes);
       load_window(channel_ + first);
       const int lane = borders_before(k * lanes + this_lane()) - first;
-      const Affine<Real> own = run_size() == 1 ? window_ : from_lane(window_, lane);
-      block[k] = Activation::apply(normaliser_.with(own)(block[k]));
+      block[k] = Activation::apply(normaliser_.with(from_lane(window_, lane))(block[k]));
     });
     return block;
   }
@@ -156,19 +157,35 @@ class RowWriter {
   }
 
   /// Writes as many whole blocks as the channel has, up to `most` elements. Returns how many.
-  /// The loop is kept this bare, as any other store would stop the CPU from streaming out lines.
   Index stream_within_channel(const T* from, Index most) {
     const Index size = std::min(left_, most) / block_step * block_step;
     if (has_short_channels() || size == 0) return 0;
     const ChannelMap<Real> map = map_in(reach(0));
+    stream_blocks(from, size, [&](Index) { return map; });
+    advance(size);
+    return size;
+  }
+
+  /// The same where each element is a channel, whose map its lane then loads by itself.
+  Index stream_single_positions(const T* from, Index most) {
+    const Index size = most / block_step * block_step;
+    stream_blocks(from, size,
+                  [&](Index at) { return problem_.channel_map(normaliser_, channel_ + at); });
+    to_ += size, channel_ += size;
+    return size;
+  }
+
+  /// The loop is kept this bare, as any other store would stop the CPU from streaming out lines.
+  template <class MapAt>
+  void stream_blocks(const T* from, Index size, MapAt map_at) const {
 #pragma nounroll
     for (Index at = 0; at < size; at += block_step) {
       Block block = load_striped<block_size>(from + at);
-      unrolled<block_size>([&](int k) { block[k] = Activation::apply(map(block[k])); });
+      unrolled<block_size>([&](int k) {
+        block[k] = Activation::apply(map_at(at + k * lanes + this_lane())(block[k]));
+      });
       store_striped(to_ + at, block);
     }
-    advance(size);
-    return size;
   }
 };
 
