@@ -57,6 +57,7 @@ class Columns:
         self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
         self.slots = most_slots(state_bytes, device)
         self._wide = 1
+        may_widen &= device.tuning.registers >= 64 or state_bytes <= 8  # Iris Xe spills otherwise.
         if may_widen and itemsize <= device.tuning.most_widened_itemsize:
             # These sizes are those of columns.hpp.
             allowed = 176 if device.tuning.registers < 128 else 352
