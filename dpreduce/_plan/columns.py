@@ -60,8 +60,8 @@ class Columns:
         may_widen &= device.tuning.registers >= 64 or state_bytes <= 8  # Iris Xe spills otherwise.
         if may_widen and itemsize <= device.tuning.most_widened_itemsize:
             # These sizes are those of columns.hpp.
-            allowed = 176 if device.tuning.registers < 128 else 352
-            fitting = max(allowed // (state_bytes + 8 * itemsize), 1)
+            allowed = 184 if device.tuning.registers < 128 else 368
+            fitting = max(allowed // (state_bytes + 9 * itemsize), 1)
             self._wide = min(wide_columns(itemsize), 1 << fitting.bit_length() - 1)
         # Widths are best made of the widest strips, or else of narrow ones.
         widest = self._wide * LANES if device.sub_groups > 1 else BLOCK_SIZE * LANES

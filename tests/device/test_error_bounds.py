@@ -173,6 +173,19 @@ def test_every_magnitude_beside_its_neighbours(queue, name):
     check_reduction(name, x.T.copy(order="C"), 1)
 
 
+@pytest.mark.parametrize("name", ["var", "reduce_hypot"])
+@pytest.mark.parametrize("zeros", [0, 700])
+@pytest.mark.covering(1)
+def test_data_that_outgrow_the_scale_of_their_first_tile(queue, name, zeros):
+    """Each column climbs at its own rate, and the steepest through the whole range."""
+    rng, rows = np.random.default_rng(0), 2100
+    exponents = -140 + np.linspace(0, 1, rows)[:, None] * rng.uniform(0, 260, 640)
+    host = (rng.uniform(-1, 3, exponents.shape) * 2**exponents).astype("f4")
+    host[:zeros] = 0
+    check_reduction(name, put(host, queue), 0)
+    check_reduction(name, put(host.T.copy(), queue), 1)
+
+
 def hostile_columns(rows, columns=2000):
     """Each column is one reduction, with magnitudes of its own."""
     rng, row = np.random.default_rng(rows), np.arange(rows)[:, None]

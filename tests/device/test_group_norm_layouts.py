@@ -123,3 +123,13 @@ def test_empty_input(queue, shape):
     assert y.shape == shape
     assert mean.shape == rstd.shape == (shape[0], 3)
     assert np.isnan(get(mean)).all()
+
+
+@pytest.mark.parametrize("positions", [1, 2, 8, 9, 15, 16, 49, 64, 127, 128, 200])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.covering(1)
+def test_borders_between_channels_fall_anywhere_in_a_block(queue, any_plan, positions, dtype):
+    host = sample((3, 2 * 301, positions), dtype)
+    weight, bias = sample((2, host.shape[1]), dtype)
+    y = dr.group_norm(put(host, queue), 2, put(weight, queue), put(bias, queue))
+    assert group_norm_error(get(y), host, 2, weight, bias) < 1

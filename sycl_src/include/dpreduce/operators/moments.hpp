@@ -66,8 +66,8 @@ class MomentsTally {
       move_pivot();
     }
     Sums sums = deviations(count, tile, is_first);
-    // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
     if (needs_scale && !is_first) {
+      // A tile that is too large for the scale is taken again, at a smaller one.
       while (!(sums.squares < most_squares) & (scale_ > least_scale)) {
         // Unless its terms cancel, the sum of the deviations tells how far to go.
         const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);

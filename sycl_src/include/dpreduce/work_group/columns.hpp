@@ -52,9 +52,9 @@ struct PanelFold {
  private:
   using Element = typename CursorOf<Op>::LastStored;
 
-  /// How many columns a lane can take at once, if their states and eight lines may take `bytes`.
+  /// How many columns a lane can take at once, if their states and nine lines may take `bytes`.
   static constexpr int columns_within(int bytes) {
-    const int fitting = std::bit_floor(bytes / (sizeof(State) + 8 * sizeof(Element)));
+    const int fitting = std::bit_floor(bytes / (sizeof(State) + 9 * sizeof(Element)));
     return CursorOf<Op>::arrays > 1 ? 1 : std::min(wide_columns<Element>, fitting);
   }
 
@@ -78,20 +78,19 @@ struct PanelFold {
   void add_narrow(const CursorOf<Op>& top, const Strip& strip, int begin, int done) const {
     const int column = begin + this_lane();
     const auto left = [&](int column) { return strip.depth(column) - done; };
-    const State state =
-        Stretch<Op, Lanes::on_columns>{op,           start(top, begin).advanced(line_step(), done),
-                                       column_step,  line_step(),
-                                       left(column), left(begin + lanes - 1),
-                                       left(begin)}
-            .fold();
+    const CursorOf<Op> at = start(top, begin).advanced(line_step(), done);
+    const Stretch<Op, Lanes::on_columns> stretch{
+        op, at, column_step, line_step(), left(column), left(begin + lanes - 1), left(begin)};
+    const State state = stretch.fold();
     if (column < strip.end) add_to_slot(strip, column, state);
   }
 
   /// Several columns for each lane, in whole tiles. Returns how many lines that has covered.
   /// The sizes are what fits into 64 registers and into 128, as `make gpu-check` finds.
   int add_wide(const CursorOf<Op>& top, const Strip& strip) const {
-    if (registers() < 128) return add_wide<columns_within(176), 8>(top, strip);
-    return add_wide<columns_within(352), (sizeof(Element) < 4 ? 8 : tile_size)>(top, strip);
+    if (registers() < 128) return add_wide<columns_within(184), 8>(top, strip);
+    constexpr bool is_light = sizeof(Element) >= 4 && (alignof(State) < 8 || sizeof(State) <= 16);
+    return add_wide<columns_within(368), is_light ? tile_size : 8>(top, strip);
   }
 
   template <int Width, int Depth>
@@ -110,27 +109,24 @@ struct PanelFold {
     Tile<TallyOf<Op>, Width> tallies;
     unrolled<Width>([&](int i) { tallies[i] = start_tally(op); });
     int done = 0;
-    for_each_tile<Op>(
-        [&] { return done + Depth <= strip.whole_lines; },
-        [&](bool is_first) {
-          const auto columns = load_columns<Width, Depth>(from, stride);
-          unrolled<Width>([&](int i) {
-            const auto load = [&]<class Address>(Address address, int input) {
-              if constexpr (std::is_pointer_v<Address>) {
-                return columns[i];
-              } else {
-                const Address own = address + this_lane() * column_step.strides[input];
-                return load_strided<Depth>(own, line_step().strides[input], Depth);
-              }
-            };
-            start(top, strip.begin + i * lanes)
-                .advanced(line_step(), done)
-                .read(load,
-                      [&](const auto&... tiles) { tallies[i].add(op, is_first, Depth, tiles...); });
-          });
-          done += Depth;
-          from += Depth * stride;
-        });
+    const auto has_more = [&] { return done + Depth <= strip.whole_lines; };
+    for_each_tile<Op>(has_more, [&](bool is_first) {
+      const auto columns = load_columns<Width, Depth>(from, stride);
+      unrolled<Width>([&](int i) {
+        const auto load = [&]<class Address>(Address address, int input) {
+          if constexpr (std::is_pointer_v<Address>) {
+            return columns[i];
+          } else {
+            const Address own = address + this_lane() * column_step.strides[input];
+            return load_strided<Depth>(own, line_step().strides[input], Depth);
+          }
+        };
+        const CursorOf<Op> at = start(top, strip.begin + i * lanes).advanced(line_step(), done);
+        at.read(load, [&](const auto&... tiles) { tallies[i].add(op, is_first, Depth, tiles...); });
+      });
+      done += Depth;
+      from += Depth * stride;
+    });
 
     bool declined = false;
     unrolled<Width>([&](int i) { declined |= tallies[i].result().declined; });
