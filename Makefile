@@ -73,8 +73,8 @@ driver-check: build $(PREVIOUS)/.done
 	$(LAUNCHER) $(CURRENT)/bin/python -m tools.driver_check $(ARGS)
 	$(LAUNCHER) $(PREVIOUS)/bin/python -m tools.driver_check $(ARGS)
 
-ptx: $(CURRENT)/.done $(TOOLCHAIN)
-	$(BIN)/python -m tools.nvidia.build $(ARGS)
+ptx: build $(TOOLCHAIN)
+	$(BIN)/python -m tools.build_ptx $(ARGS)
 
 # The wheel is built from the sdist, which shows that the sdist is whole.
 wheel: $(CURRENT)/.done

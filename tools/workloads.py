@@ -112,11 +112,3 @@ def group_norm_plan(
     stride = math.prod(model.shape[1:])
     problem = group_norm.Problem(*sizes, channels_last, stride, stride, np.dtype(dtype), **options)
     return group_norm.plan_group_norm(problem, device)
-
-
-def shrunk(model: Model, most_elements: int) -> Model:
-    """With fewer samples, and then with a shorter first axis of positions."""
-    shape = list(model.shape)
-    for axis in (0, 2)[: len(shape) - 1]:
-        shape[axis] = max(1, min(shape[axis], most_elements * shape[axis] // math.prod(shape)))
-    return model._replace(shape=tuple(shape))
