@@ -9,10 +9,11 @@ import dpreduce as dr
 from dpreduce._diagnose.reference.reductions import EXTREMES
 from dpreduce._plan.plan import pack
 from tools import workloads
-from tools.bare_package import ROOT
 from tools.gpus import GPUS
 from tools.toolchain import find_icpx
 from tools.workloads import PATTERNS, View
+
+from ..manual import ROOT
 
 # A named tuple has a method of this name.
 IN_CPP = {"tasks.total": "tasks.count"}
