@@ -53,8 +53,11 @@ def wide_columns(itemsize: int) -> int:
 class Columns:
     """Plans panels for one kind of element and state. A single contiguous input `may_widen`."""
 
-    def __init__(self, itemsize: int, state_bytes: int, may_widen: bool, device: Device) -> None:
+    def __init__(
+        self, itemsize: int, state_bytes: int, touched_bytes: int, may_widen: bool, device: Device
+    ) -> None:
         self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
+        self._is_cached = touched_bytes < device.tuning.cached_below_bytes
         self.slots = most_slots(state_bytes, device)
         self._wide = 1
         may_widen &= device.tuning.registers >= 64 or state_bytes <= 8  # Iris Xe spills otherwise.
@@ -67,15 +70,13 @@ class Columns:
         widest = self._wide * LANES if device.sub_groups > 1 else BLOCK_SIZE * LANES
         self._steps = (widest, LANES, 1)
 
-    def _narrowest(self, touched_bytes: int) -> int:
+    def _narrowest(self) -> int:
         tuning = self._device.tuning
-        if touched_bytes < tuning.cached_below_bytes:
+        if self._is_cached:
             return tuning.least_cached_panel
         return max(tuning.least_panel_bytes // self._itemsize, 1)
 
-    def panel_widths(
-        self, batch: int, columns: int, multiple: int, touched_bytes: int
-    ) -> Iterator[int]:
+    def panel_widths(self, batch: int, columns: int, multiple: int) -> Iterator[int]:
         """Each a `multiple` of columns: the best for this `batch` of matrices, then narrower ones.
 
         Where scratch memory limits the pieces, narrow panels make up for them with more bands.
@@ -83,7 +84,7 @@ class Columns:
         steps = [math.lcm(multiple, step) for step in self._steps]
         step = next(step for step in steps if step <= self.slots)
         wanted = ceil_div(self._device.threads, batch)
-        panels = min(wanted, columns // self._narrowest(touched_bytes))
+        panels = min(wanted, columns // self._narrowest())
         panels = max(panels, ceil_div(columns, self.slots // step * step))
         yield (width := min(cut(columns, panels, step)[1], columns))
         while self._device.sub_groups > 1 and width >= 2 * max(multiple, LANES):
@@ -120,7 +121,8 @@ class Columns:
         lane_columns = self._wide if is_wide else 1
 
         line_bytes = max(abs(row_stride), width) * rows_per_line * self._itemsize
-        block_lines = 1 << max(tuning.block_bytes // line_bytes, TILE_SIZE).bit_length() - 1
+        block_bytes = tuning.cached_block_bytes if self._is_cached else tuning.block_bytes
+        block_lines = 1 << max(block_bytes // line_bytes, TILE_SIZE).bit_length() - 1
         block_lines = min(block_lines, tuning.most_block_lines)
 
         strips = ceil_div(line_width, lane_columns * LANES)

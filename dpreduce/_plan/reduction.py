@@ -217,7 +217,9 @@ class _Planner:
         across = Axis(kept.size * group, (walk.run if grouped else kept).strides)
         matrices, rows = walk.results // kept.size, walk.count // group
         may_widen = walk.arrays == 1 and walk.known_stride(across) == 1
-        columns = Columns(walk.itemsize, self.kernels.state_bytes, may_widen, self.device)
+        columns = Columns(
+            walk.itemsize, self.kernels.state_bytes, walk.touched_bytes, may_widen, self.device
+        )
 
         def with_width(width: int) -> tuple[int, tuple[int, PanelGrid]]:
             grid = columns.plan_panels(
@@ -233,7 +235,7 @@ class _Planner:
             )
             return grid.work_groups * grid.sub_groups, (width, grid)
 
-        widths = columns.panel_widths(matrices, across.size, group, walk.touched_bytes)
+        widths = columns.panel_widths(matrices, across.size, group)
         width, grid = first_filling(map(with_width, widths), self.device)
         arguments: Struct = {
             "call": self._call(grid.pieces),

@@ -139,9 +139,11 @@ class Tuning(NamedTuple):
     most_widened_itemsize: Annotated[int, Measured(2), Reasoned(8)]
     """A lane folds several columns of elements up to this size at a time, so that its loads are
     wide. The CPU gains only where a narrow strip is less than a cache line."""
-    block_bytes: Annotated[int, Measured(96 << 10), Reasoned(1 << 40)]
-    """How far down a sub-group goes before it turns to its next strip. On the CPU, a longer block
-    has more streams than the prefetchers follow, and a shorter one merges more often."""
+    block_bytes: Annotated[int, Measured(16 << 10), Reasoned(1 << 40)]
+    """How far down a sub-group goes before it turns to its next strip. On the CPU, the next block
+    is prefetched meanwhile, and both must fit in the first cache."""
+    cached_block_bytes: Annotated[int, Measured(96 << 10), Reasoned(1 << 40)]
+    """Takes the place of `block_bytes` for an input in cache. Longer blocks merge less often."""
     most_block_lines: Annotated[int, Measured(128), Reasoned(512)]
     """The most lines in a block, however short they are. No more than a stretch has elements."""
 

@@ -18,7 +18,7 @@ class ChannelsLast:
         )
         self._problem, self._device = problem, device._replace(tuning=tuning)
         self._channels = problem.groups * problem.group_channels
-        sizes = (problem.dtype.itemsize, problem.state_bytes)
+        sizes = (problem.dtype.itemsize, problem.state_bytes, problem.input_bytes)
         self._columns = Columns(*sizes, True, self._device)
         holding = device._replace(tuning=tuning._replace(sub_groups=tuning.holding_sub_groups))
         self._whole_columns = Columns(*sizes, True, holding)
@@ -56,7 +56,7 @@ class ChannelsLast:
             )
             return launch.sub_groups, launch.moving(data + fetched, data)
 
-        widths = self._columns.panel_widths(problem.samples, self._channels, 1, data)
+        widths = self._columns.panel_widths(problem.samples, self._channels, 1)
         return first_filling(map(with_width, widths), self._device)
 
     def _widths(self, narrowest: int) -> Iterator[int]:
