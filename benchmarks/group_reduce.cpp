@@ -122,7 +122,8 @@ void time_moments(sycl::queue& queue, const float* x, double exact) {
               dpreduce::Tile<float> tile;
               dpreduce::unrolled<dpreduce::tile_size>(
                   [&](int k) { tile[k] = own[(i + k) * lanes]; });
-              state = Moments::combine(state, Moments::fold(dpreduce::tile_size, tile).state);
+              state = Moments::combine(
+                  state, Moments::fold(dpreduce::Leading{dpreduce::tile_size}, tile).state);
             } else {
               const float delta = own[i * lanes] - state.mean.high;
               state.mean.high += delta / ++state.count.high;

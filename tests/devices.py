@@ -32,7 +32,13 @@ MINIATURES = {
         32 << 10,
         1 << 20,
         True,
-        CPU_TUNING._replace(cached_below_bytes=0, core_cache_bytes=0, **_EAGER),
+        CPU_TUNING._replace(
+            cached_below_bytes=0,
+            core_cache_bytes=0,
+            least_streamed_run_bytes=0,
+            least_streamed_panel_bytes=0,
+            **_EAGER,
+        ),
     ),
 }
 

@@ -35,7 +35,6 @@ SETTINGS = (
         single_run=True,
         cooperative=True,
         lane_columns=2,
-        written_columns=2,
         block_lines=512,
         held_blocks=4,
     ),

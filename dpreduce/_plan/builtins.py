@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .operator import Finish, Kernels, Operator
-from .plan import MOMENTS_FIELDS
+from .plan import MOMENTS_FIELDS, Format
 
 BOOL, INT64, UINT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64)
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -34,6 +34,14 @@ def _stored(dtype: np.dtype) -> str:
     return "uint8" if dtype == BOOL else dtype.name
 
 
+def _format(computed: np.dtype, result: np.dtype) -> Format:
+    if result.itemsize == computed.itemsize:
+        return Format.AS_COMPUTED
+    if computed.kind == "c":
+        return Format.REAL_PART
+    return Format[result.name.upper() if result.kind == "f" else f"LOW_{8 * result.itemsize}_BITS"]
+
+
 def _operator(
     request: Request,
     kernels: Kernels,
@@ -42,9 +50,8 @@ def _operator(
     finish: Finish = Finish(),  # noqa: B008
 ) -> Operator:
     """`computed` is what the kernel's `finish` returns, before it is narrowed to the results."""
-    narrowed = results[0].itemsize if results[0].itemsize < computed.itemsize else 0
     stored = kernels.state_bytes if finish.keeps_states else sum(r.itemsize for r in results)
-    finish = finish._replace(narrowed_bytes=narrowed, result_bytes=stored)
+    finish = finish._replace(format=_format(computed, results[0]), result_bytes=stored)
     kernels = kernels._replace(takes_booleans=request.dtype == BOOL)
     return Operator(request.name, kernels, finish, results, 2)
 

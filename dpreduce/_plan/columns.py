@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .device import BLOCK_SIZE, LANES, TILE_SIZE, Device
-from .plan import Access, Divisor, Launch, Struct, ceil_div, cut, round_up
+from .device import LANES, TILE_SIZE, Device
+from .plan import Divisor, Launch, Struct, ceil_div, cut, round_up
 from .split import count_pieces, first_filling, pieces_against_drift
 
 
@@ -24,12 +24,18 @@ class PanelGrid(NamedTuple):
     line_width: int
     lane_columns: int
     block_lines: int
+    reads_streams: bool
 
     def launch(self, kernel: str, state_bytes: int, arguments: Struct) -> Launch:
-        local_bytes = self.shape.bands * self.line_width * state_bytes
+        slots = round_up(self.shape.bands * self.line_width, LANES)
+        local_bytes = slots * state_bytes * (1 + self.reads_streams)  # Streams keep tallies too.
         grid = (self.work_groups, self.sub_groups * LANES)
-        access = Access(lane_columns=self.lane_columns, block_lines=self.block_lines)
-        return Launch(kernel, *grid, local_bytes, arguments, access)
+        launch = Launch(kernel, *grid, local_bytes, arguments)
+        return launch.switched(
+            lane_columns=self.lane_columns,
+            block_lines=self.block_lines,
+            reads_streams=self.reads_streams,
+        )
 
     def merges_by_sub_group(self, groups: int, states: int) -> bool:
         """Whether a sub-group for each of a panel's groups is quicker than a lane for each.
@@ -45,9 +51,10 @@ def most_slots(state_bytes: int, device: Device) -> int:
     return min(device.tuning.panel_slots, device.local_bytes // 2 // state_bytes) // LANES * LANES
 
 
-def wide_columns(itemsize: int) -> int:
-    """As in panel.hpp."""
-    return (8 if itemsize < 4 else 16) // itemsize
+def most_lane_columns(itemsize: int, state_bytes: int, registers: int) -> int:
+    """As in columns.hpp, which a test holds this against."""
+    fitting = (184 if registers < 128 else 368) // (state_bytes + 9 * itemsize)
+    return min((8 if itemsize < 4 else 16) // itemsize, 1 << max(fitting, 1).bit_length() - 1)
 
 
 class Columns:
@@ -56,35 +63,28 @@ class Columns:
     def __init__(
         self, itemsize: int, state_bytes: int, touched_bytes: int, may_widen: bool, device: Device
     ) -> None:
+        tuning = device.tuning
         self._itemsize, self._state_bytes, self._device = itemsize, state_bytes, device
-        self._is_cached = touched_bytes < device.tuning.cached_below_bytes
+        self._is_cached = touched_bytes < tuning.cached_below_bytes
+        least_bytes = max(tuning.least_panel_bytes, int(touched_bytes * tuning.least_panel_share))
+        self._narrowest = least_bytes // itemsize
         self.slots = most_slots(state_bytes, device)
         self._wide = 1
-        may_widen &= device.tuning.registers >= 64 or state_bytes <= 8  # Iris Xe spills otherwise.
-        if may_widen and itemsize <= device.tuning.most_widened_itemsize:
-            # These sizes are those of columns.hpp.
-            allowed = 184 if device.tuning.registers < 128 else 368
-            fitting = max(allowed // (state_bytes + 9 * itemsize), 1)
-            self._wide = min(wide_columns(itemsize), 1 << fitting.bit_length() - 1)
+        if may_widen and state_bytes <= tuning.most_widened_state_bytes:
+            self._wide = most_lane_columns(itemsize, state_bytes, tuning.registers)
         # Widths are best made of the widest strips, or else of narrow ones.
-        widest = self._wide * LANES if device.sub_groups > 1 else BLOCK_SIZE * LANES
-        self._steps = (widest, LANES, 1)
-
-    def _narrowest(self) -> int:
-        tuning = self._device.tuning
-        if self._is_cached:
-            return tuning.least_cached_panel
-        return max(tuning.least_panel_bytes // self._itemsize, 1)
+        self._steps = (self._wide * LANES, LANES, 1)
 
     def panel_widths(self, batch: int, columns: int, multiple: int) -> Iterator[int]:
         """Each a `multiple` of columns: the best for this `batch` of matrices, then narrower ones.
 
-        Where scratch memory limits the pieces, narrow panels make up for them with more bands.
+        Where scratch memory limits the pieces, narrow panels make up for them with more bands. A
+        work-group of one sub-group has no bands.
         """
         steps = [math.lcm(multiple, step) for step in self._steps]
         step = next(step for step in steps if step <= self.slots)
         wanted = ceil_div(self._device.threads, batch)
-        panels = min(wanted, columns // self._narrowest())
+        panels = min(wanted, columns // self._narrowest)
         panels = max(panels, ceil_div(columns, self.slots // step * step))
         yield (width := min(cut(columns, panels, step)[1], columns))
         while self._device.sub_groups > 1 and width >= 2 * max(multiple, LANES):
@@ -102,6 +102,7 @@ class Columns:
         may_band: bool,
         most_pieces: int,
         drifts: bool = False,
+        may_stream: bool = True,
     ) -> PanelGrid:
         """The `rows` come in evenly spaced runs of `run_rows`.
 
@@ -124,6 +125,10 @@ class Columns:
         block_bytes = tuning.cached_block_bytes if self._is_cached else tuning.block_bytes
         block_lines = 1 << max(block_bytes // line_bytes, TILE_SIZE).bit_length() - 1
         block_lines = min(block_lines, tuning.most_block_lines)
+        streams = may_stream and run_lines >= 2 * TILE_SIZE
+        streams &= run_rows * width * self._itemsize >= tuning.least_streamed_panel_bytes
+        if streams:
+            block_lines = TILE_SIZE
 
         strips = ceil_div(line_width, lane_columns * LANES)
         across = ceil_div(strips, ceil_div(strips, device.sub_groups))
@@ -143,7 +148,7 @@ class Columns:
                 Divisor.of(rows_per_line), *cut(min(piece_lines, run_lines), bands, step)
             )
             sizes = (piece_lines * rows_per_line, panels * count, shape.bands * across)
-            grid = PanelGrid(shape, count, *sizes, line_width, lane_columns, block_lines)
+            grid = PanelGrid(shape, count, *sizes, line_width, lane_columns, block_lines, streams)
             return grid.work_groups * grid.sub_groups, grid
 
         # Bands are whole tiles, unless rounding up to those would leave threads idle.

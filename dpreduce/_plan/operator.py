@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .plan import Launch
+from .plan import Format, Launch
 
 
 class Kernels(NamedTuple):
@@ -34,7 +34,7 @@ class Finish(NamedTuple):
 
     variant: int = 0
     correction: float = 0
-    narrowed_bytes: int = 0
+    format: Format = Format.AS_COMPUTED
     keeps_states: bool = False
     result_bytes: int = 0
     """Of all outputs together, for one result."""

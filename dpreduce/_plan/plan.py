@@ -25,13 +25,22 @@ class ItemLoads(enum.IntEnum):
     TRANSPOSED = 2
 
 
+class Format(enum.IntEnum):
+    AS_COMPUTED = 0
+    REAL_PART = 1
+    FLOAT16 = 2
+    LOW_32_BITS = 3
+    LOW_16_BITS = 4
+    LOW_8_BITS = 5
+
+
 class Access(NamedTuple):
     """The switches that follow from the arrays; switches.hpp explains them."""
 
     lane_stride: int = 1
     broadcast_inputs: int = 0
     dense_outputs: bool = False
-    narrowed_bytes: int = 0
+    result_format: Format = Format.AS_COMPUTED
     keeps_states: bool = False
     variant: int = 0
     run_size: int = 0
@@ -49,7 +58,7 @@ class Access(NamedTuple):
     sub_group_per_group: bool = False
     lane_columns: int = 1
     block_lines: int = 0
-    written_columns: int = 1
+    reads_streams: bool = False
     held_blocks: int = 0
 
 

@@ -23,7 +23,7 @@ from .plan import (
     pack,
     round_up,
 )
-from .rows import one_item_each, plan_rows
+from .rows import one_item_each, plan_rows, reads_streams
 from .split import LONGEST_CHAIN, affordable_pieces, first_filling
 from .walk import Problem, Walk
 
@@ -96,7 +96,7 @@ def _merged_axes(table: Table, kept: list[Axis], reduced: list[Axis]) -> Struct:
 
 def _finishing(launch: Launch, finish: Finish) -> Launch:
     return launch.switched(
-        narrowed_bytes=finish.narrowed_bytes,
+        result_format=finish.format,
         keeps_states=finish.keeps_states,
         variant=finish.variant,
     )
@@ -209,6 +209,10 @@ class _Planner:
             "ahead": rows_lookahead(walk, self.device.tuning),
         }
         launch = grid.launch(self.kernels.name("rows"), self.kernels.state_bytes, arguments)
+        # A tile's positions must be evenly spaced, and along a run those of streams are not.
+        if self.kernels.commutative and not self.kernels.indexed and walk.known_stride(walk.run):
+            streams = reads_streams(grid, walk.run.size, walk.itemsize, self.device)
+            launch = launch.switched(reads_streams=streams)
         return self._with_lanes_on(walk.run, launch), pieces
 
     def _by_columns(self, grouped: bool) -> tuple[Launch, int]:
@@ -232,6 +236,7 @@ class _Planner:
                 may_band=self.kernels.commutative or len(down) == 1,
                 most_pieces=self.most_pieces,
                 drifts=self.kernels.drifts,
+                may_stream=self.kernels.commutative and walk.known_stride(across) != 0,
             )
             return grid.work_groups * grid.sub_groups, (width, grid)
 

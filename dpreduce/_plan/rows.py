@@ -32,6 +32,12 @@ class RowGrid(NamedTuple):
         return Launch(kernel, self.work_groups, self.sub_groups * LANES, scratch, arguments, access)
 
 
+def reads_streams(grid: RowGrid, run_size: int, itemsize: int, device: Device) -> bool:
+    """For runs whose elements may come in any order."""
+    longest = min(run_size, grid.tasks.share_size)
+    return longest * itemsize >= device.tuning.least_streamed_run_bytes
+
+
 def plan_rows(
     rows: int, row_size: int, device: Device, drifting_run: int = 0, state_bytes: int = 0
 ) -> RowGrid:

@@ -1,6 +1,6 @@
 """Every tuning value: each row has the CPU device's, then that of Intel's GPUs.
 
-`Measured` values are from two cores of an AMD EPYC with AVX-512. `Reasoned` ones follow from the
+`Measured` values are from two cores of an AMD EPYC. `Reasoned` ones follow from the
 hardware's figures or from the GPU compiler's output, and have never been timed.
 """
 
@@ -50,10 +50,14 @@ class Tuning(NamedTuple):
     most_requested_bytes: Annotated[int, Reasoned(64 << 10), Reasoned(0)]
     """The longest run, or strip of runs, that is prefetched whole while an earlier one is read."""
     cached_below_bytes: Annotated[int, Measured(16 << 20), Reasoned(0)]
-    """Inputs below this size are likely in cache: they get no prefetching, and narrower panels."""
+    """Inputs below this size are likely in cache: they get no prefetching, and longer blocks."""
     core_cache_bytes: Annotated[int, Measured(1 << 20), Reasoned(0)]
     """Transposed loads are prefetched from this size on. The CPU's own prefetchers do not follow
     them, even through its shared cache."""
+    least_streamed_run_bytes: Annotated[int, Measured(64 << 10), Reasoned(1 << 62)]
+    """The shortest run that a sub-group cuts into streams, which cpu/streams.hpp describes."""
+    least_streamed_panel_bytes: Annotated[int, Measured(16 << 10), Reasoned(1 << 62)]
+    """The same for the rows of a panel."""
 
     # ---- Sharing out the work
 
@@ -128,17 +132,17 @@ class Tuning(NamedTuple):
     """Fewer columns are gathered, unless their rows touch."""
     most_grouped: Annotated[int, Measured(160), Reasoned(128)]
     """The longest runs that count as columns, where another reduced axis goes down past them."""
-    least_panel_bytes: Annotated[int, Measured(2048), Reasoned(256)]
+    least_panel_bytes: Annotated[int, Measured(256), Reasoned(256)]
     """The narrowest that rows are cut into panels. On a GPU, one wide strip of float32."""
-    least_cached_panel: Annotated[int, Measured(64), Reasoned(64)]
-    """The fewest columns in a panel of an input in cache, whose rows need no prefetching."""
+    least_panel_share: Annotated[float, Measured(1 / 1024), Reasoned(0)]
+    """Nor is a panel's row a smaller share of the input. The further away data come from, the
+    longer a CPU must read on before it fetches them at full speed."""
     least_line_bytes: Annotated[int, Measured(2048), Reasoned(256)]
     """Narrower rows are joined into lines."""
     panel_slots: Annotated[int, Measured(16384), Reasoned(2048)]
     """The most column states in local memory."""
-    most_widened_itemsize: Annotated[int, Measured(2), Reasoned(8)]
-    """A lane folds several columns of elements up to this size at a time, so that its loads are
-    wide. The CPU gains only where a narrow strip is less than a cache line."""
+    most_widened_state_bytes: Annotated[int, Measured(0), Reasoned(64)]
+    """With states up to this size, a lane folds several columns at a time, for wide loads."""
     block_bytes: Annotated[int, Measured(16 << 10), Reasoned(1 << 40)]
     """How far down a sub-group goes before it turns to its next strip. On the CPU, the next block
     is prefetched meanwhile, and both must fit in the first cache."""
@@ -155,9 +159,9 @@ class Tuning(NamedTuple):
     """The share of an item's registers that holds elements from the first pass to the second."""
     most_unsplit_bytes: Annotated[int, Measured(1 << 20), Reasoned(1 << 20)]
     """Inputs up to this size take a single launch, even if it leaves threads idle."""
-    written_lines: Annotated[int, Measured(1), Reasoned(512)]
-    """How many lines a sub-group writes before it turns to its next strip. The CPU streams out
-    whole cache lines only if it writes them in order."""
+    written_lines: Annotated[int, Measured(4), Reasoned(512)]
+    """How many lines a sub-group writes before it turns to its next strip. On the CPU they are
+    those of so many streams."""
     least_measured_panel_bytes: Annotated[int, Measured(2048), Reasoned(128)]
     """The narrowest panels that a work-group measures and writes by itself, in a larger input."""
     mapped_columns: Annotated[int, Measured(1024), Reasoned(2048)]
@@ -185,4 +189,6 @@ def gpu_tuning(sub_group_sizes: Collection[int], max_work_group_size: int) -> Tu
     """
     if 8 not in sub_group_sizes:
         return GPU_TUNING._replace(registers=128)
-    return GPU_TUNING if max_work_group_size > 512 else GPU_TUNING._replace(registers=48)
+    if max_work_group_size > 512:
+        return GPU_TUNING
+    return GPU_TUNING._replace(registers=48, most_widened_state_bytes=8)

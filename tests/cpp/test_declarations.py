@@ -1,4 +1,4 @@
-"""The planners and the kernels agree on every argument struct, and on the size of every state."""
+"""The planners and the kernels agree on every argument struct, state size and strip width."""
 
 import itertools
 import subprocess
@@ -7,6 +7,7 @@ import numpy as np
 
 import dpreduce as dr
 from dpreduce._diagnose.reference.reductions import EXTREMES
+from dpreduce._plan.columns import most_lane_columns
 from dpreduce._plan.plan import pack
 from tools import workloads
 from tools.gpus import GPUS
@@ -66,6 +67,10 @@ def test_every_member_is_where_the_host_puts_it(tmp_path):
     for kernels in {operator.kernels for operator, _ in built_in}:
         for name in (kernels.name("rows"), kernels.name("merge")):
             claims.add(f"static_assert(sizeof({name}_struct::State) == {kernels.state_bytes});")
+    for (operator, dtype), registers in itertools.product(built_in, (48, 64, 128)):
+        types = f"std::byte[{dtype.itemsize}], {operator.kernels.name('columns')}_struct::State"
+        columns = most_lane_columns(dtype.itemsize, operator.kernels.state_bytes, registers)
+        claims.add(f"static_assert(most_lane_columns<{types}>({registers}) == {columns});")
     planted = "static_assert(offsetof(sum_rows_float32_struct, kept) == 0);"
     (error,) = compile_errors([*claims, planted], tmp_path)
     assert "kept) == 0" in error

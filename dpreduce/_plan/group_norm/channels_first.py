@@ -4,7 +4,7 @@ import sys
 
 from ..device import BLOCK_SIZE, LANES, TILE_SIZE, Device
 from ..plan import Launch, Struct, ceil_div, cut
-from ..rows import TILE_STEP, RowGrid, deal_out, plan_rows
+from ..rows import TILE_STEP, RowGrid, deal_out, plan_rows, reads_streams
 from .problem import Problem, stays_in_cache
 
 
@@ -59,6 +59,9 @@ class ChannelsFirst:
         loadable = problem.group_size - (problem.dtype.itemsize < 4)  # One may be out of line.
         return launch.switched(
             is_split=states > 0,
+            reads_streams=reads_streams(
+                grid, problem.group_size, problem.dtype.itemsize, self._device
+            ),
             held_blocks=min(self._held, grid.tasks.share_size, loadable) // (BLOCK_SIZE * LANES),
             run_size=problem.positions if self._has_short_channels else 0,
         )

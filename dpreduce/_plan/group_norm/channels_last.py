@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from ..columns import Columns, wide_columns
+from ..columns import Columns
 from ..device import LANES, Device
 from ..plan import Divisor, Launch, Struct, ceil_div, round_up
 from ..split import count_pieces, fills, first_filling
@@ -101,13 +101,8 @@ class ChannelsLast:
         launch = grid.launch(kernel, problem.state_bytes, arguments)
         if states:  # Then only one line has slots, for its maps.
             launch = launch._replace(local_bytes=launch.local_bytes // grid.shape.bands)
-        # A lone sub-group shares no strips, so it can write wider ones than it folds.
-        written = (
-            wide_columns(problem.dtype.itemsize) if grid.sub_groups == 1 else grid.lane_columns
-        )
         merged = max(min(problem.group_channels, width), states)
         return launch.switched(
             is_split=states > 0,
-            written_columns=written,
             sub_group_per_group=grid.merges_by_sub_group(self._groups_in_panel(width), merged),
         )

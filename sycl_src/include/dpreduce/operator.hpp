@@ -14,6 +14,26 @@ struct Inputs {};
 /// As the first input: each element's place in C order within the reduced axes, as an Index.
 struct Position {};
 
+/// Says which of a tile's elements take part. The others are zeros.
+///
+/// `present(k)` is whether element k does, `present.count` how many do, and
+/// `present.first_of(tile)` the first of them, or zero.
+template <class Present>
+concept Presence = requires(const Present present, Tile<int> tile) {
+  { present(0) } -> std::same_as<bool>;
+  { present.count } -> std::convertible_to<int>;
+  { present.first_of(tile) } -> std::same_as<int>;
+};
+
+/// The first `count` elements.
+struct Leading {
+  int count;
+
+  bool operator()(int k) const { return k < count; }
+  auto first_of(const auto& tile) const { return tile[0]; }
+  operator int() const { return count; }
+};
+
 template <class State>
 struct Attempt {
   State state;
@@ -31,10 +51,11 @@ struct Attempt {
 ///     static Result finish(State);                      // a number, or a std::tuple of numbers
 ///
 /// It may add a shortcut that takes a whole tile at once, when that is cheaper or more accurate.
-/// Zeros follow the first `count` elements. If it declines, `load` and `combine` do the work.
+/// If it declines, `load` and `combine` do the work. With `int count` for its first parameter, it
+/// gets only tiles whose first `count` elements take part.
 ///
 ///     template <int N>
-///     static Attempt<State> fold(int count, const Tile<T, N>&... tiles);
+///     static Attempt<State> fold(Presence auto present, const Tile<T, N>&... tiles);
 ///
 /// A built-in operator may also bring a `Tally` (item/tally.hpp), for many tiles in a row, and
 /// `combine_lanes` (sub_group/team.hpp), for the states of many lanes at once.
@@ -84,15 +105,16 @@ typename Op::State merge_every(const Op& op, int first, int step, int count, Get
   return state;
 }
 
-/// The first `count` elements of a tile of each input, combined in order.
+/// The elements that are present in a tile of each input, combined in order.
 template <Operator Op, int N, class... T>
-Attempt<typename Op::State> fold_tile(const Op& op, int count, const Tile<T, N>&... tiles) {
-  if constexpr (requires { op.fold(count, tiles...); }) {
-    return op.fold(count, tiles...);
+Attempt<typename Op::State> fold_tile(const Op& op, Presence auto present,
+                                      const Tile<T, N>&... tiles) {
+  if constexpr (requires { op.fold(present, tiles...); }) {
+    return op.fold(present, tiles...);
   } else {
     const auto leaf = [&](int k) {
       const typename Op::State element = op.load(tiles[k]...);
-      return select(k < count, element, op.identity());
+      return select(present(k), element, op.identity());
     };
     return {fold_tree<N>(leaf, [&](const auto& a, const auto& b) { return op.combine(a, b); })};
   }

@@ -78,8 +78,7 @@ DPREDUCE_SWITCH(bool, sub_group_per_group)
 /// How many columns of a panel each lane takes at a time.
 DPREDUCE_SWITCH(int, lane_columns)
 
-/// What `lane_columns` and `block_lines` are to a fold, for GroupNorm's second pass over a panel.
-DPREDUCE_SWITCH(int, written_columns)
+/// What `block_lines` is to a fold, for GroupNorm's second pass over a panel.
 DPREDUCE_SWITCH(int, written_lines)
 
 /// How many blocks a sub-group keeps in registers from GroupNorm's first pass to its second.
@@ -100,8 +99,9 @@ inline bool is_broadcast(int input) { return broadcast_inputs() >> input & 1; }
 /// Whether results lie in the outputs in the order in which the plan counts them.
 DPREDUCE_SWITCH(bool, dense_outputs)
 
-/// The size of the outputs' items, if smaller than that of what `finish` returns; else zero.
-DPREDUCE_SWITCH(int, narrowed_bytes)
+/// How the outputs hold what `finish` returns.
+enum class Format { as_computed, real_part, float16, low_32_bits, low_16_bits, low_8_bits };
+DPREDUCE_SWITCH(Format, result_format)
 
 /// Whether the output takes states, unfinished.
 DPREDUCE_SWITCH(bool, keeps_states)
@@ -111,6 +111,9 @@ DPREDUCE_SWITCH(int, variant)
 
 /// The size of each run along the innermost reduced axis; zero if only the arguments tell.
 DPREDUCE_SWITCH(int, run_size)
+
+/// Whether the elements of a tile lie far apart, as cpu/streams.hpp describes.
+DPREDUCE_SWITCH(bool, reads_streams)
 
 /// How the items kernel reads.
 enum class ItemLoads {

@@ -6,22 +6,6 @@
 
 namespace dpreduce {
 
-/// Stores a result in an array whose items take `bytes`, which may be fewer than the result's.
-template <class Result>
-void store_narrowed(void* array, Index offset, Index bytes, Result result) {
-  const auto store = [&]<class T>(T value) { static_cast<T*>(array)[offset] = value; };
-  if (bytes == sizeof(Result)) return store(result);
-  if constexpr (is_complex<Result>) {
-    store(result.re);
-  } else if constexpr (std::is_same_v<Result, float>) {
-    store(sycl::half(result));
-  } else if constexpr (std::is_integral_v<Result> && sizeof(Result) == 8) {
-    if (bytes == 4) store(std::uint32_t(result));
-    if (bytes == 2) store(std::uint16_t(result));
-    if (bytes == 1) store(std::uint8_t(result));
-  }
-}
-
 /// What all of a call's kernels are told.
 template <int Count>
 struct Call {
@@ -67,7 +51,7 @@ struct Arrays {
  private:
   template <class Result>
   void store(void* const* outputs, Index offset, Result result) const {
-    store_narrowed(*outputs, offset, narrowed_bytes() ? narrowed_bytes() : sizeof(Result), result);
+    store_encoded(*outputs, offset, result);
   }
 
   template <class... Result>

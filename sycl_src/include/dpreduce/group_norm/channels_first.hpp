@@ -35,9 +35,10 @@ class Held {
   template <Operator Op>
   typename Op::State fold(const Op& op) const {
     auto tally = start_tally(op);
-    tally.add(op, true, block_size, blocks_[0]);
+    const Leading all{block_size};
+    tally.add(op, true, all, blocks_[0]);
     unrolled<most - 1>([&](int i) {
-      if (i + 1 < held_blocks() && i + 1 < count_) tally.add(op, false, block_size, blocks_[i + 1]);
+      if (i + 1 < held_blocks() && i + 1 < count_) tally.add(op, false, all, blocks_[i + 1]);
     });
     return tally.result().state;
   }

@@ -53,23 +53,25 @@ struct ChannelsLast {
       });
       const Normaliser normaliser(moments, shape.eps);
       if (piece == 0 && start >= 0 && team.rank() == 0) problem.store_statistics(normaliser, row);
-      for (Index copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
-        for (Index i = 0; i < std::min<Index>(size, panel.width); i += team.size) {
-          const Index column = begin + i + team.rank();
-          if (team.rank() >= int(end - begin - i)) continue;
-          maps.set(copy * panel.width + column,
-                   problem.channel_map(normaliser, columns.begin + column));
+      for (Index i = 0; i < std::min<Index>(size, panel.width); i += team.size) {
+        const Index column = begin + i + team.rank();
+        if (team.rank() >= int(end - begin - i)) continue;
+        const auto map = problem.channel_map(normaliser, columns.begin + column);
+        for (Index copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
+          maps.set(copy * panel.width + column, map);
         }
       }
     });
     local_barrier(item);
 
     const Index stride = shape.channels() * panel_shape.rows_per_line.value;
-    const auto write = [&](const Strip& strip) {
-      const Index top = strip.line * stride;
-      write_strip<Activation>(strip, x + top, y + top, stride, maps);
-    };
-    panel.for_each_strip(rows.size(), lanes * written_columns(), written_lines(), write);
+    const PanelStreams streams(panel, rows.size(), written_lines());
+    streams.for_each_turn(0, [&](Index line, Index spacing, Index rows) {
+      panel.for_each_strip(rows, lanes * lane_columns(), written_lines(), [&](const Strip& strip) {
+        const Index top = (line + strip.line * spacing) * stride;
+        write_strip<Activation>(strip, x + top, y + top, spacing * stride, maps);
+      });
+    });
   }
 
  private:
@@ -97,13 +99,13 @@ struct ChannelsLast {
     }
   }
 
-  /// `written_columns()` for each lane, `Width` at most, in whole tiles.
+  /// `lane_columns()` for each lane, `Width` at most, in whole tiles.
   /// Returns how many lines that has covered.
   template <class Activation, int Width, class T, class Map>
   static int write_whole(const Strip& strip, const T* x, T* y, Index stride,
                          const Slots<Map>& slots) {
     if constexpr (Width > 1) {
-      if (written_columns() < Width)
+      if (lane_columns() < Width)
         return write_whole<Activation, Width / 2>(strip, x, y, stride, slots);
     }
     x += strip.begin, y += strip.begin;

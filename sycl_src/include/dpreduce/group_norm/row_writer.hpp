@@ -85,9 +85,16 @@ class RowWriter {
   static bool has_short_channels() { return run_size() != 0; }
   Index positions() const { return has_short_channels() ? run_size() : problem_.positions.value; }
 
+  /// Only aligning a block message can shift blocks by less than `lanes`. Knowing this makes the
+  /// shuffles constant, and a CPU without AVX-512 does any other shuffle lane by lane.
+  static bool blocks_start_channels() {
+    return has_short_channels() && lanes % run_size() == 0 && !block_messages();
+  }
+
   /// How many borders between channels lie before element `offset` of the next block.
   int borders_before(int offset) const {
-    const int size = at_most(positions(), block_step), left = at_most(left_, block_step);
+    const int size = at_most(positions(), block_step);
+    const int left = blocks_start_channels() ? size : at_most(left_, block_step);
     return (offset + size - left) * inverse_size_ >> inverse_bits;
   }
 

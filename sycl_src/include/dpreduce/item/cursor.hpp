@@ -49,26 +49,29 @@ struct Cursor<Inputs<T...>> {
 
   /// At the start of each array. A Position comes before the arrays, and takes no pointer.
   static Cursor at(void* const* pointers) {
-    return Cursor().visit(
-        [&]<class A>(A, int i) {
-          if constexpr (std::is_pointer_v<A>) {
-            return static_cast<A>(pointers[i - (count - arrays)]);
-          } else {
-            return Counter{0};
-          }
-        },
-        [](auto... starts) { return Cursor{{starts...}}; });
+    return Cursor().moved([&]<class A>(A, int i) {
+      if constexpr (std::is_pointer_v<A>) {
+        return static_cast<A>(pointers[i - (count - arrays)]);
+      } else {
+        return Counter{0};
+      }
+    });
+  }
+
+  /// At `move(address, number)` in each input.
+  template <class Move>
+  Cursor moved(Move move) const {
+    return visit(move, [](auto... places) { return Cursor{{places...}}; });
   }
 
   Cursor advanced(const Step<count>& step, Index times = 1) const {
-    return visit([&](auto address, int i) { return address + times * step.strides[i]; },
-                 [](auto... moved) { return Cursor{{moved...}}; });
+    return moved([&](auto address, int i) { return address + times * step.strides[i]; });
   }
 
   Cursor with_position_advanced(const Step<count>& step, Index times) const {
-    Cursor moved = *this;
-    if constexpr (is_indexed) std::get<0>(moved.addresses).value += times * step.strides[0];
-    return moved;
+    Cursor other = *this;
+    if constexpr (is_indexed) std::get<0>(other.addresses).value += times * step.strides[0];
+    return other;
   }
 
   /// Calls `use` on the results of `each(address, number)` for all inputs.

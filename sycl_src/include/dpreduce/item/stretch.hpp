@@ -17,10 +17,11 @@ struct Stretch {
   CursorOf<Op> at;
   StepOf<Op> lane_step;
   StepOf<Op> step;
-  int own;                // How many elements this lane has.
-  int least;              // No lane has fewer.
-  int most;               // No lane has more.
-  StepOf<Op> ahead = {};  // How far striped lanes prefetch.
+  int own;                      // How many elements this lane has.
+  int least;                    // No lane has fewer.
+  int most;                     // No lane has more.
+  StepOf<Op> ahead = {};        // How far striped lanes prefetch.
+  StepOf<Op> stream_step = {};  // Between the streams of striped lanes, if they read such.
 
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
@@ -42,9 +43,9 @@ struct Stretch {
     State state = attempt.state;
 #pragma nounroll
     for (int k = 0; k < (attempt.declined ? own : 0); ++k) {
-      const State element = own_start().advanced(step, k).read(
-          [](auto address, int) { return address[0]; }, [&](auto... x) { return op.load(x...); });
-      state = k == 0 ? element : op.combine(state, element);
+      const State next = own_element(k).read([](auto address, int) { return address[0]; },
+                                             [&](auto... x) { return op.load(x...); });
+      state = k == 0 ? next : op.combine(state, next);
     }
     return state;
   }
@@ -75,7 +76,7 @@ struct Stretch {
     template <bool Whole, int N, class... T>
     void add(const Op& op, bool is_first, int count, const Tile<T, N>&... tiles) {
       if constexpr (Op::commutative || Arrangement != Lanes::striped) {
-        tally.add(op, is_first, count, tiles...);
+        tally.add(op, is_first, Leading{count}, tiles...);
       } else {
         tally.append(op, is_first, {fold_in_order<Whole>(within_tile(op), count, tiles...)});
       }
@@ -95,13 +96,19 @@ struct Stretch {
     }
   }
 
-  CursorOf<Op> own_start() const {
-    return starts_apart<Arrangement> ? at : at.advanced(lane_step, this_lane());
+  /// Where lane 0 has its element k.
+  CursorOf<Op> element(int k) const {
+    return at.moved([&](auto address, int i) { return source(address, i).place(k); });
+  }
+
+  CursorOf<Op> own_element(int k) const {
+    return element(k).advanced(lane_step, starts_apart<Arrangement> ? 0 : this_lane());
   }
 
   template <class A>
   Source<Arrangement, A> source(A address, int i) const {
-    return {address, lane_step.strides[i], step.strides[i], ahead.strides[i], is_broadcast(i)};
+    return {address,          lane_step.strides[i], step.strides[i],
+            ahead.strides[i], is_broadcast(i),      stream_step.strides[i]};
   }
 
   template <int Whole, int Ragged>
@@ -118,7 +125,7 @@ struct Stretch {
     for_each_tile<Op>(
         [&] { return progress.done + N <= least; },
         [&](bool is_first) {
-          at.advanced(step, progress.done)
+          element(progress.done)
               .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
                     [&](const auto&... tiles) {
                       progress.template add<true>(op, is_first, N, tiles...);
@@ -134,7 +141,7 @@ struct Stretch {
       const auto load = [&](auto address, int i) {
         return source(address, i).template ragged<N>(count, depth);
       };
-      at.advanced(step, progress.done).read(load, [&](const auto&... tiles) {
+      element(progress.done).read(load, [&](const auto&... tiles) {
         progress.template add<false>(op, progress.done == 0, count, tiles...);
       });
     }

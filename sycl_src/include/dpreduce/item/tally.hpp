@@ -8,15 +8,15 @@ namespace dpreduce {
 /// The tally of any operator: it folds each tile, and combines that with the state so far.
 ///
 /// An operator's own `Tally` has the same `add` and `result`, and is empty when value-initialised.
-/// A tally takes at most `longest_stretch` elements, and no tile is larger than the first.
+/// A tally takes at most `longest_stretch` elements, and no tile has more than the first.
 template <Operator Op>
 struct Chain {
   Attempt<typename Op::State> so_far;
 
-  /// Zeros follow the first `count` elements. All lanes agree on `is_first`.
+  /// All lanes agree on `is_first`.
   template <int N, class... T>
-  void add(const Op& op, bool is_first, int count, const Tile<T, N>&... tiles) {
-    append(op, is_first, fold_tile(within_tile(op), count, tiles...));
+  void add(const Op& op, bool is_first, Presence auto present, const Tile<T, N>&... tiles) {
+    append(op, is_first, fold_tile(within_tile(op), present, tiles...));
   }
 
   void append(const Op& op, bool is_first, const Attempt<typename Op::State>& next) {

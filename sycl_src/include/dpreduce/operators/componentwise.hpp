@@ -35,9 +35,9 @@ struct Componentwise {
   }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<Complex<Real>, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<Complex<Real>, N>& tile) {
     const auto [re, im] = parts_of(tile);
-    const auto first = fold_tile(Op(), count, re), second = fold_tile(Op(), count, im);
+    const auto first = fold_tile(Op(), present, re), second = fold_tile(Op(), present, im);
     return {{first.state, second.state}, bool(first.declined | second.declined)};
   }
 };

@@ -20,14 +20,14 @@ struct CountNonzero {
   static State combine(State a, State b) { return a + b; }
 
   template <int N>
-  static Attempt<State> fold(int size, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     // `any` and `all` need no exact count, and an integer's own width does for the one test.
     if constexpr (std::is_integral_v<T>) {
       using Unsigned = std::make_unsigned_t<T>;
-      const auto element = [&](int k) { return Unsigned(k < size ? tile[k] : variant() == all); };
+      const auto element = [&](int k) { return Unsigned(present(k) ? tile[k] : variant() == all); };
       const auto least = [](Unsigned a, Unsigned b) { return std::min(a, b); };
       if (variant() == any) return {fold_tree<N>(element, std::bit_or<Unsigned>()) != 0};
-      if (variant() == all) return {fold_tree<N>(element, least) != 0 ? size : 0};
+      if (variant() == all) return {fold_tree<N>(element, least) != 0 ? present.count : 0};
     }
     // Compilers widen a tally of integers to the state's 64 bits, at twice the instructions.
     const auto one_if_nonzero = [&](int k) { return load(tile[k]) ? 1.0f : 0.0f; };

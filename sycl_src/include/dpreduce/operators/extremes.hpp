@@ -39,20 +39,20 @@ struct Extreme {
   }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     if constexpr (std::is_floating_point_v<State>) {
-      const auto element = [&](int k) { return k < count ? State(tile[k]) : identity(); };
-      return {sycl::copysign(find(count, tile), fold_tree<N>(element, join_signs))};
+      const auto element = [&](int k) { return present(k) ? State(tile[k]) : identity(); };
+      return {sycl::copysign(find(present, tile), fold_tree<N>(element, join_signs))};
     } else {
-      return {find(count, tile)};
+      return {find(present, tile)};
     }
   }
 
   /// The extreme of a tile, but for the sign of a real zero. It takes one plain minimum or maximum
   /// for each element, and one test for NaN for every two.
   template <int N>
-  static State find(int count, const Tile<T, N>& tile) {
-    const auto element = [&](int k) { return select(k < count, State(tile[k]), identity()); };
+  static State find(Presence auto present, const Tile<T, N>& tile) {
+    const auto element = [&](int k) { return select(present(k), State(tile[k]), identity()); };
     if constexpr (std::is_floating_point_v<State>) {
       const auto unordered = [&](int k) {
         return __builtin_isunordered(element(k), element(k + N / 2)) != 0;
@@ -97,8 +97,8 @@ struct BothExtremes {
   static auto finish(State state) { return std::tuple(state.least, state.greatest); }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
-    return {{Least::fold(count, tile).state, Greatest::fold(count, tile).state}};
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
+    return {{Least::fold(present, tile).state, Greatest::fold(present, tile).state}};
   }
 };
 
@@ -124,16 +124,17 @@ struct PlaceOfExtreme {
 
   /// Finds the value first, so that only one 64-bit position is ever worked out. Positions rise.
   template <int N>
-  static Attempt<State> fold(int count, const Tile<Index, N>& positions, const Tile<T, N>& tile) {
-    const Working<T> best = Value::find(count, tile);
-    // If a zero that fills the tile equals the best, so does an element before it.
+  static Attempt<State> fold(Presence auto present, const Tile<Index, N>& positions,
+                             const Tile<T, N>& tile) {
+    const Working<T> best = Value::find(present, tile);
     int first = N - 1;
     unrolled<N - 1>([&](int i) {
-      const Working<T> x = tile[N - 2 - i];
-      first = select((x == best) | (x != x), N - 2 - i, first);
+      const int k = N - 2 - i;
+      const Working<T> x = tile[k];
+      first = select(present(k) & ((x == best) | (x != x)), k, first);
     });
     const Index position = positions[0] + first * (positions[1] - positions[0]);
-    return {{best, count > 0 ? position : identity().position}};
+    return {{best, present.count > 0 ? position : identity().position}};
   }
 
  private:

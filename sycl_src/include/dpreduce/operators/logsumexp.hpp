@@ -32,10 +32,10 @@ struct LogSumExp {
 
   /// A knock-out finds the greatest element, and its losers are exactly the other elements.
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     Tile<Real, N - 1> losers;
     int matches = 0;
-    const Real winner = fold_tree<N>([&](int k) { return k < count ? Real(tile[k]) : -infinity; },
+    const Real winner = fold_tree<N>([&](int k) { return present(k) ? Real(tile[k]) : -infinity; },
                                      [&](Real a, Real b) {
                                        losers[matches++] = b < a ? b : a;
                                        return a > b ? a : b;

@@ -20,17 +20,17 @@ struct Mean {
   static constexpr bool commutative = true;
 
   static State identity() { return {}; }
-  static State load(T x) { return fold(1, Tile<T, 1>{x}).state; }
+  static State load(T x) { return fold(Leading{1}, Tile<T, 1>{x}).state; }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
       return {{Sum::of(IntegerSum<T>::partial_sum(tile)), {}}};
     } else if constexpr (!can_overflow) {
-      return {{RealSum<T, Real>::fold(count, tile).state, {}}};
+      return {{RealSum<T, Real>::fold(present, tile).state, {}}};
     } else {
       // Infinities and NaN count as huge too, and come through the scaled sum unchanged.
-      const Real plain = RealSum<T>::fold(count, tile).state.high;
+      const Real plain = RealSum<T>::fold(present, tile).state.high;
       const bool is_ordinary = sycl::fabs(plain) < greatest * shrink;
       // Processors multiply slowly near underflow. These offsets keep every element away from it,
       // cancel in pairs, and are far below the last place of a huge sum.

@@ -58,24 +58,24 @@ class MomentsTally {
   static constexpr bool needs_scale = std::is_same_v<T, Real> || sizeof(T) > sizeof(Real);
 
   template <int N>
-  void add(const auto&, bool is_first, int count, const Tile<T, N>& tile) {
+  void add(const auto&, bool is_first, Presence auto present, const Tile<T, N>& tile) {
     if (is_first) {
       if (needs_scale) scale_ = scale_for(size_of(tile));
-      pivot_ = sycl::fma(pivot_for(count, tile), scale(), negligible) - negligible;
+      pivot_ = sycl::fma(pivot_for(present, tile), scale(), negligible) - negligible;
     } else {
       move_pivot();
     }
-    Sums sums = deviations(count, tile, is_first);
+    Sums sums = deviations(present, tile, is_first);
     if (needs_scale && !is_first) {
       // A tile that is too large for the scale is taken again, at a smaller one.
       while (!(sums.squares < most_squares) & (scale_ > least_scale)) {
         // Unless its terms cancel, the sum of the deviations tells how far to go.
         const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);
         rescale(scale_for(size * power_of_two<Real>(exponent_in(scale_))));
-        sums = deviations(count, tile, false);
+        sums = deviations(present, tile, false);
       }
     }
-    count_ += count;
+    count_ += present.count;
     excess_ += sums.excess;
     squares_ = is_first ? Parts::of(sums.squares) : squares_.plus(sums.squares);
   }
@@ -134,12 +134,12 @@ class MomentsTally {
 
   /// Only the first pivot can lie so far below the scale that squares come near underflow.
   template <int N>
-  Sums deviations(int count, const Tile<T, N>& tile, bool is_first) const {
+  Sums deviations(Presence auto present, const Tile<T, N>& tile, bool is_first) const {
     const Real start = is_first ? least : -Real(0);
     constexpr int chains = ceil_div(N, 8);  // These run side by side.
     Real sums[chains], squares[chains];
     unrolled<N>([&](int k) {
-      const Real deviation = k < count ? sycl::fma(Real(tile[k]), scale(), -pivot_) : 0;
+      const Real deviation = present(k) ? sycl::fma(Real(tile[k]), scale(), -pivot_) : 0;
       Real &sum = sums[k % chains], &square = squares[k % chains];
       sum = k < chains ? deviation : sum + deviation;
       square = sycl::fma(deviation, deviation, k < chains ? start : square);
@@ -164,13 +164,14 @@ class MomentsTally {
   /// times those from the true mean, so taking their difference later costs at most two bits. Where
   /// two elements lie too far apart to subtract, zero lies between them, and costs four bits.
   template <int N>
-  static Real pivot_for(int count, const Tile<T, N>& tile) {
+  static Real pivot_for(Presence auto present, const Tile<T, N>& tile) {
     constexpr int sample = ceil_div(N, 4);
-    const Real first = tile[0];
+    const Real first = present.first_of(tile);
     Real mean = first;
     unrolled<sample - 1>(
         [&](int k) { mean = sycl::fma(Real(tile[k + 1]) - first, Real(1) / sample, mean); });
-    mean = count < sample ? first : mean;
+    const auto both = [](bool a, bool b) { return bool(a & b); };
+    mean = fold_tree<sample>(present, both) ? mean : first;
     return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
   }
 
@@ -204,12 +205,12 @@ struct Moments {
   static constexpr bool commutative = true;
 
   static State identity() { return {}; }
-  static State load(T x) { return fold(1, Tile<T, 1>{x}).state; }
+  static State load(T x) { return fold(Leading{1}, Tile<T, 1>{x}).state; }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     Tally tally;
-    tally.add(Moments(), true, count, tile);
+    tally.add(Moments(), true, present, tile);
     return tally.result();
   }
 

@@ -98,10 +98,10 @@ struct Product {
   static constexpr bool commutative = true;
 
   static State identity() { return {factors::in_two_parts(Number(1)), 0}; }
-  static State load(T x) { return fold(1, Tile<T, 1>{x}).state; }
+  static State load(T x) { return fold(Leading{1}, Tile<T, 1>{x}).state; }
 
   template <int N>
-  static Attempt<State> fold(int count, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     // More than four subnormal factors in a row could underflow the low part.
     constexpr int each = std::min(N, 4);
     int exponent = 0;
@@ -109,7 +109,7 @@ struct Product {
       Mantissa product;
       unrolled<each>([&](int i) {
         const int k = group * each + i;
-        Number factor = select(k < count, Number(tile[k]), Number(1));
+        Number factor = select(present(k), Number(tile[k]), Number(1));
         exponent += factors::take_exponent(factor);
         product = i == 0 ? factors::in_two_parts(factor) : factors::multiply(product, factor);
       });

@@ -34,11 +34,11 @@ struct Seeded {
     return Seeded<std::remove_const_t<decltype(cheaper)>>{cheaper};
   }
 
-  template <class... Tiles>
-    requires requires(Op op, Tiles... tiles) { op.fold(0, tiles...); }
-  Attempt<State> fold(int count, const Tiles&... tiles) const {
-    const auto attempt = unseeded.fold(count, tiles...);
-    return {{attempt.state, count > 0}, attempt.declined};
+  template <Presence Present, class... Tiles>
+    requires requires(Op op, Present present, Tiles... tiles) { op.fold(present, tiles...); }
+  Attempt<State> fold(Present present, const Tiles&... tiles) const {
+    const auto attempt = unseeded.fold(present, tiles...);
+    return {{attempt.state, present.count > 0}, attempt.declined};
   }
 
   auto finish(const State& state) const {

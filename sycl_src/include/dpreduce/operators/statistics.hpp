@@ -16,12 +16,12 @@ struct Statistics : Moments<T, Real> {
   struct Tally : MomentsTally<T, Real> {
     /// A norm ignores signs. Without them, infinities add up to infinity, and never to NaN.
     template <int N>
-    void add(const Statistics& op, bool is_first, int count, Tile<T, N> tile) {
+    void add(const Statistics& op, bool is_first, Presence auto present, Tile<T, N> tile) {
       if constexpr (!std::is_integral_v<T>) {
         const bool is_norm = Statistic(variant()) == Statistic::norm;
         unrolled<N>([&](int k) { tile[k] = is_norm ? sycl::fabs(tile[k]) : tile[k]; });
       }
-      MomentsTally<T, Real>::add(op, is_first, count, tile);
+      MomentsTally<T, Real>::add(op, is_first, present, tile);
     }
   };
 
@@ -59,10 +59,11 @@ struct ComplexStatistics : Componentwise<Real, Moments<Real>> {
     MomentsTally<Real, Real> re, im;
 
     template <int N>
-    void add(const auto& op, bool is_first, int count, const Tile<Complex<Real>, N>& tile) {
+    void add(const auto& op, bool is_first, Presence auto present,
+             const Tile<Complex<Real>, N>& tile) {
       const auto [real_parts, imaginary_parts] = Parts::parts_of(tile);
-      re.add(op, is_first, count, real_parts);
-      im.add(op, is_first, count, imaginary_parts);
+      re.add(op, is_first, present, real_parts);
+      im.add(op, is_first, present, imaginary_parts);
     }
 
     Attempt<State> result() const { return {{re.result().state, im.result().state}}; }

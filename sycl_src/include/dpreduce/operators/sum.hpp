@@ -27,7 +27,7 @@ struct IntegerSum {
   }
 
   template <int N>
-  static Attempt<State> fold(int, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto, const Tile<T, N>& tile) {
     return {State(partial_sum(tile))};
   }
 };
@@ -45,7 +45,7 @@ struct RealSum {
   static Real finish(State sum) { return sum.high; }
 
   template <int N>
-  static Attempt<State> fold(int, const Tile<T, N>& tile) {
+  static Attempt<State> fold(Presence auto, const Tile<T, N>& tile) {
     return {State::of(fold_tree<N>([&](int k) { return Real(tile[k]); }, std::plus()))};
   }
 };

@@ -3,6 +3,7 @@
 
 #include <dpreduce/cpu/prefetch.hpp>
 #include <dpreduce/cpu/shuffled_loads.hpp>
+#include <dpreduce/cpu/streams.hpp>
 
 namespace dpreduce {
 
@@ -28,6 +29,12 @@ struct Source {
   Index step;   // Between the elements of one lane.
   Index ahead;  // How far striped lanes prefetch.
   bool is_broadcast;
+  Index stream_step;  // Between the streams of striped lanes, if they read such.
+
+  /// Where lane 0 has its element k.
+  Address place(int k) const {
+    return address + (is_in_streams() ? place_in_streams(k, step, stream_step) : k * step);
+  }
 
   /// Whether `whole` may be used.
   bool has_whole() const {
@@ -37,16 +44,16 @@ struct Source {
   /// N elements in every lane, for lanes that do not start apart.
   template <int N>
   auto whole() const {
+    const auto row = [&](int k) { return place(k); };
     if constexpr (is_in_memory) {
       if (!is_broadcast) {
         look_ahead<N>();
-        const auto row = [&](int k) { return address + k * step; };
         if (is_spaced()) return load_spaced<N, true>(row, lane_stride(), N);
-        if (Arrangement == Lanes::striped) return load_striped<N>(address);
-        return load_columns<1, N>(address, step)[0];
+        if (Arrangement != Lanes::striped) return load_columns<1, N>(address, step)[0];
+        if (!is_in_streams()) return load_striped<N>(address);
       }
     }
-    return load_strided<N>(address + this_lane() * lane_step, step, N);
+    return load_each<N>([&](int k) { return row(k) + this_lane() * lane_step; }, N);
   }
 
   /// `count` elements in this lane, and zeros after them. No lane has one from `depth` on.
@@ -54,9 +61,7 @@ struct Source {
   auto ragged(int count, int depth) const {
     // The CPU fetches a cache line even for a load that is wholly masked off.
     const bool stays_inside = Arrangement == Lanes::on_columns && masks_are_slow();
-    const auto row = [&](int k) {
-      return address + (stays_inside ? std::min(k, depth - 1) : k) * step;
-    };
+    const auto row = [&](int k) { return place(stays_inside ? std::min(k, depth - 1) : k); };
     if constexpr (is_in_memory && Arrangement == Lanes::transposed) {
       if (!is_broadcast) return load_transposed<N>(address, lane_stride(), count);
     } else if constexpr (is_in_memory && Arrangement == Lanes::side_by_side) {
@@ -71,6 +76,8 @@ struct Source {
 
  private:
   static constexpr bool is_in_memory = std::is_pointer_v<Address>;
+
+  static bool is_in_streams() { return Arrangement == Lanes::striped && reads_streams(); }
 
   bool is_spaced() const {
     const bool is_plain = lane_stride() == 1 && !loads_by_halves<std::remove_pointer_t<Address>>();
@@ -89,7 +96,7 @@ struct Source {
 
   template <int N>
   void look_ahead() const {
-    if (Arrangement != Lanes::striped) return;
+    if (Arrangement != Lanes::striped || is_in_streams()) return;
     const int size = N * lanes * std::max(lane_stride(), 1);
     prefetch(address + ahead - (lane_stride() < 0 ? size : 0), size);
   }

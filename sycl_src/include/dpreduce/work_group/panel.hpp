@@ -38,8 +38,9 @@ struct Panel {
   int line_width() const { return width * int(shape.rows_per_line.value); }
 
   /// A column has a slot in local memory for each band and row of a line: column + copy * width.
+  /// Spare slots fill the last strip.
   int copies() const { return shape.bands * shape.rows_per_line.value; }
-  int slots() const { return copies() * width; }
+  int slots() const { return ceil_div(copies() * width, lanes) * lanes; }
 
   /// Calls `work(strip)` on this sub-group's part of `rows` rows, at most `block` lines at a time.
   /// Short blocks make a lone sub-group read memory in order, as the CPU's prefetchers want.

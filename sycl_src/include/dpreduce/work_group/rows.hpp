@@ -19,16 +19,25 @@ typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op>
     at.for_each_array(
         [&](auto* address, int) { peeled = std::max(peeled, distance_to_load_whole(address)); });
   }
+  // Streams hold whole tiles. A last, ragged tile is read as streams that are just a tile's share.
+  constexpr int tile_step = tile_size * lanes;
+  const Index streamed = reads_streams() ? size / tile_step * tile_step : 0;
   for (Index first = 0; first < size;) {
-    const int elements = first < peeled ? peeled : at_most(size - first, longest_stretch * lanes);
-    const Stretch<Op, Lanes::striped> stretch{op,
-                                              at.advanced(step, first),
-                                              step,
-                                              step * lanes,
-                                              lane_share(elements),
-                                              elements / lanes,
-                                              ceil_div(elements, lanes),
-                                              ahead};
+    const bool is_streamed = first < streamed;
+    const Index end = is_streamed ? streamed : first < peeled ? peeled : size;
+    const int elements = at_most(end - first, longest_stretch * lanes);
+    const Index stream_size = (is_streamed ? streamed : tile_step) / run_streams;
+    const Stretch<Op, Lanes::striped> stretch{
+        .op = op,
+        .at = at.advanced(step, is_streamed ? first / run_streams : first),
+        .lane_step = step,
+        .step = step * lanes,
+        .own = lane_share(elements),
+        .least = elements / lanes,
+        .most = ceil_div(elements, lanes),
+        .ahead = ahead,
+        .stream_step = step * stream_size,
+    };
     state = op.combine(state, stretch.fold());
     first += elements;
   }

@@ -31,6 +31,13 @@ class Slots {
     return {planes_, count_};
   }
 
+  /// As many slots for another type, in the memory that follows these.
+  template <class Other>
+  Slots<Other> following() const {
+    static_assert(sizeof(Other) <= sizeof(T) && std::is_same_v<Word<Other>, Word<T>>);
+    return {plane(word_count<T>), count_};
+  }
+
  private:
   Word<T>* plane(std::ptrdiff_t word) const { return planes_ + word * count_; }
 
