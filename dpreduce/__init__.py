@@ -26,7 +26,7 @@ from ._compile.tracing import TracingError
 from ._compile.unit import INCLUDE
 from ._runtime.cpu_driver import prepare_cpu_driver
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 __all__ = [
     "CompileError",
     "Explanation",

@@ -18,6 +18,14 @@ struct IntegerProduct {
   static State load(T x) { return x; }
   static State combine(State a, State b) { return a * b; }
   static State finish(State product) { return product; }
+
+  /// Two chains. A tree's 64-bit products, for several columns, would spill on Iris Xe.
+  template <int N>
+  static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
+    State chains[2] = {1, 1};
+    unrolled<N>([&](int k) { chains[k % 2] *= present(k) ? tile[k] : T(1); });
+    return {chains[0] * chains[1]};
+  }
 };
 
 /// What a product asks of its numbers, which are real or complex, and in one part or two.
