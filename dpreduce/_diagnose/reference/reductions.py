@@ -103,7 +103,8 @@ def expected(
             wide - np.mean(wide, where["axis"], keepdims=True), ddof=correction, **where
         )
         dtype, allowed = np.finfo(dtype).dtype, 10 * unit * result
-    last_place = np.spacing(np.abs(result).astype(np.finfo(dtype).dtype))
+    # A result just past the dtype's range has no last place, but keeps its allowed error.
+    last_place = np.nan_to_num(np.spacing(np.abs(result).astype(np.finfo(dtype).dtype)), posinf=0)
     return (
         result,
         dtype,
