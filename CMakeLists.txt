@@ -52,5 +52,6 @@ add_kernels(count_nonzero all)
 add_kernels(copy all)
 add_kernels(limits all)
 add_kernels(group_norm float16 float32 float64)
+add_kernels(group_norm_backward float16 float32 float64)
 
 install(DIRECTORY sycl_src/include sycl_src/cmake DESTINATION dpreduce)

@@ -15,12 +15,13 @@ demo: build
 	$(BIN)/python -m dpreduce
 
 PYTEST_current := $(CURRENT)/bin/python -m pytest -q
-PYTEST_previous := $(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider
+# Only the current environment has PyTorch, which takes 6 GB.
+PYTEST_previous := $(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider --ignore tests/pytorch
 
 # Most of the time goes into building kernels, which the tests of one file share.
 IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-test: build $(PREVIOUS)/.done $(TOOLCHAIN)
+test: build $(CURRENT)/.with-torch $(PREVIOUS)/.done $(TOOLCHAIN)
 	rm -rf build/test-cache
 	$(PYTEST_current) $(IN_PARALLEL) $(ARGS)
 	$(PYTEST_previous) $(IN_PARALLEL) -m 'both_generations and not soak' $(ARGS)
@@ -31,8 +32,8 @@ SOAK_current := $(PYTEST_current) -m soak
 SOAK_previous := $(PYTEST_previous) -m 'soak or not both_generations'
 SOAK_FILES := $(filter-out %/test_random_cases.py,$(wildcard tests/host/test_* tests/device/test_*))
 
-soak: build $(PREVIOUS)/.done $(TOOLCHAIN)
-	$(SOAK_current) tests/soak tests/cpp $(ARGS)
+soak: build $(CURRENT)/.with-torch $(PREVIOUS)/.done $(TOOLCHAIN)
+	$(SOAK_current) tests/soak tests/cpp tests/pytorch $(ARGS)
 	$(SOAK_previous) tests/soak $(ARGS)
 	$(MAKE) --no-print-directory -j2 --output-sync=target soak-current soak-previous
 
@@ -56,10 +57,10 @@ format: $(CURRENT)/.with-lint
 	$(BIN)/ruff format --quiet
 	@$(BIN)/clang-format -i $(CXX_FILES)
 
-bench: build $(CURRENT)/.with-bench $(PREVIOUS)/.done $(TOOLCHAIN)
+bench: build $(CURRENT)/.with-bench $(CURRENT)/.with-torch $(PREVIOUS)/.done $(TOOLCHAIN)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-example: build $(CURRENT)/.with-example
+example: build $(CURRENT)/.with-torch
 	$(BIN)/python -m examples.wav2vec2_first_layer $(ARGS)
 
 gpu-check: build

@@ -8,11 +8,22 @@ import dpctl
 
 from dpreduce._diagnose.devices import default_device
 
-from . import backlog, custom, group_norm, group_reduce, hard_data, reductions, scaling, sweep
+from . import (
+    backlog,
+    custom,
+    group_norm,
+    group_reduce,
+    hard_data,
+    pytorch,
+    reductions,
+    scaling,
+    sweep,
+)
 from .settings import Settings
 
 SUITES = {
     "group_norm": group_norm.run,
+    "pytorch": pytorch.run,
     "reductions": reductions.run,
     "group_reduce": group_reduce.run,
     "custom": custom.run,

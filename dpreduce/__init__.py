@@ -1,8 +1,9 @@
-"""SYCL reductions and GroupNorm for Intel GPUs, on dpctl and dpnp arrays."""
+"""SYCL reductions and GroupNorm for Intel GPUs, on dpnp arrays and PyTorch tensors."""
 
 from ._api.custom import Reduction
 from ._api.explain import Explanation, explain
 from ._api.group_norm import group_norm
+from ._api.group_norm_backward import Gradients, group_norm_backward
 from ._api.moments import Moments, moments
 from ._api.reductions import (
     all,
@@ -26,10 +27,11 @@ from ._compile.tracing import TracingError
 from ._compile.unit import INCLUDE
 from ._runtime.cpu_driver import prepare_cpu_driver
 
-__version__ = "0.5.1"
+__version__ = "0.6.0"
 __all__ = [
     "CompileError",
     "Explanation",
+    "Gradients",
     "Moments",
     "Reduction",
     "TracingError",
@@ -41,6 +43,7 @@ __all__ = [
     "explain",
     "get_include",
     "group_norm",
+    "group_norm_backward",
     "logsumexp",
     "max",
     "mean",

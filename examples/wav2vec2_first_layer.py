@@ -4,19 +4,22 @@ Downloads the weights of facebook/wav2vec2-base-960h, and compares with PyTorch 
 """
 
 import argparse
+import copy
+import functools
 import sys
-import timeit
 import wave
 from pathlib import Path
 
-import dpnp
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
+from torch import Tensor, nn
 
-import dpreduce as dr
+import dpreduce.torch as drt
+
+from .comparing import DEVICE, check, in_float64, median_seconds
 
 MODEL = "facebook/wav2vec2-base-960h"
 LAYER = "wav2vec2.feature_extractor.conv_layers.0"
@@ -32,52 +35,41 @@ def read_speech(path: Path) -> NDArray[np.float32]:
     return np.asarray((samples - samples.mean()) / np.sqrt(samples.var() + 1e-7))
 
 
-def read_weights() -> list[NDArray[np.float32]]:
-    with safe_open(hf_hub_download(MODEL, "model.safetensors"), "numpy") as weights:
-        names = ("conv.weight", "layer_norm.weight", "layer_norm.bias")
-        return [weights.get_tensor(f"{LAYER}.{name}") for name in names]
+def first_layer() -> nn.Sequential:
+    convolution = nn.Conv1d(1, CHANNELS, TAPS, HOP, bias=False)
+    return nn.Sequential(convolution, nn.GroupNorm(CHANNELS, CHANNELS), nn.GELU())
+
+
+def read_weights() -> dict[str, Tensor]:
+    names = {
+        "0.weight": "conv.weight",
+        "1.weight": "layer_norm.weight",
+        "1.bias": "layer_norm.bias",
+    }
+    with safe_open(hf_hub_download(MODEL, "model.safetensors"), "pt") as weights:
+        return {ours: weights.get_tensor(f"{LAYER}.{theirs}") for ours, theirs in names.items()}
+
+
+def compare(layer: nn.Sequential, speech: Tensor) -> None:
+    expected = in_float64(layer)(speech.double())
+    layer, speech = layer.to(DEVICE), speech.to(DEVICE)
+    patched = drt.patch(copy.deepcopy(layer))
+    check(f"{tuple(expected.shape)} on {DEVICE}", patched(speech), expected)
+    features = layer[0](speech)
+    for who, model in (("PyTorch", layer), ("dpreduce", patched)):
+        whole = median_seconds(functools.partial(model, speech), 11)
+        norm = median_seconds(functools.partial(model[1:], features), 11)
+        print(f"  {who}: {1e3 * whole:.1f} ms; GroupNorm and GELU alone take {1e3 * norm:.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wav", type=Path, help="mono, 16-bit, 16 kHz")
-    host = [read_speech(parser.parse_args().wav), *read_weights()]
-
-    speech, filters, weight, bias = map(dpnp.asarray, host)
-    frames = (len(speech) - TAPS) // HOP + 1
-    windows = dpnp.stack([speech[tap::HOP][:frames] for tap in range(TAPS)])
-    features = (filters[:, 0] @ windows)[None]
-
-    def ours() -> dpnp.ndarray:
-        y = dr.group_norm(features, CHANNELS, weight, bias, activation="gelu")
-        y.sycl_queue.wait()
-        return y
-
-    functional = torch.nn.functional
-    torch_speech, torch_filters, *affine = map(torch.from_numpy, host)
-
-    def theirs(x: torch.Tensor) -> torch.Tensor:
-        return functional.gelu(functional.group_norm(x, CHANNELS, *(p.to(x.dtype) for p in affine)))
-
-    same_features = torch.from_numpy(dpnp.asnumpy(features))
-    exact_features = functional.conv1d(
-        torch_speech[None, None].double(), torch_filters.double(), stride=HOP
-    )
-    y = dpnp.asnumpy(ours())
-    print(f"{features.shape} on {features.sycl_device.name}")
-    worst = 0.0
-    for name, x in (
-        ("whole layer", exact_features),
-        ("GroupNorm and GELU", same_features.double()),
-    ):
-        expected = theirs(x).numpy()
-        error = (np.abs(y - expected) / (1 + np.abs(expected))).max()
-        print(f"{name}: worst |error| / (1 + |y|) against PyTorch in float64 is {error:.1e}")
-        worst = max(worst, error)
-    for name, call in (("dpreduce", ours), ("PyTorch CPU", lambda: theirs(same_features))):
-        seconds = np.median(timeit.repeat(call, number=1, repeat=21))
-        print(f"GroupNorm and GELU, {name}: {seconds * 1e3:.2f} ms")
-    sys.exit(not worst < 1e-5)
+    speech = torch.from_numpy(read_speech(parser.parse_args().wav))
+    layer = first_layer()
+    layer.load_state_dict(read_weights())
+    with torch.no_grad():
+        compare(layer, speech[None, None])
 
 
 if __name__ == "__main__":

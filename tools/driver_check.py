@@ -34,12 +34,19 @@ Call = Callable[[], object]
 _VIEWS = [
     View.of(pattern, 10**7) for pattern in ("whole", "columns", "short rows", "short columns")
 ]
-_FAMILY = re.compile(r"group_norm_\w*?(small|first|last)|\w*?_(rows|columns|items|merge)")
+_FAMILY = re.compile(
+    r"group_norm_\w*?(small|first|last|means|parameters)|\w*?_(rows|columns|items|merge)"
+)
 
 
 def families(kernels: Iterable[str]) -> set[str]:
     """The names without their dtypes and activations."""
     return {found[0] for found in map(_FAMILY.match, kernels) if found}
+
+
+def _both_passes(x: Any, groups: int, *affine: Any, **options: Any) -> object:
+    y, mean, rstd = dr.group_norm(x, groups, *affine, return_stats=True, **options)
+    return dr.group_norm_backward(y, x, mean, rstd, *affine, **options)
 
 
 def _calls(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
@@ -68,9 +75,11 @@ def _calls(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
         arguments = (empty(shape, dtype), model.groups, *empty((2, channels), dtype))
         options: dict[str, Any] = {"activation": next(activations), "channel_axis": axis}
         yield f"group_norm {dtype} {shape}", functools.partial(dr.group_norm, *arguments, **options)
+        options["pre_bias"] = empty((samples, channels), dtype)
+        yield f"gradients {dtype} {shape}", functools.partial(_both_passes, *arguments, **options)
 
     for (reduction, names), view in itertools.product(sample_operators.SAMPLES, _VIEWS[:3]):
-        if set(names) <= set(usable):
+        if set(names) <= set(usable):  # dpctl's arrays cannot be bfloat16.
             inputs = [empty(view.shape, name) for name in names]
             yield f"{reduction} {view.shape}", functools.partial(reduction, *inputs, axis=view.axes)
 

@@ -22,7 +22,7 @@ from .gpus import PRODUCTS
 from .ocloc import Variant
 
 # Kernels whose lanes each have their own address, by design.
-WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge)_|^(plain|atomic)_")
+WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge|means|parameters)_|^(plain|atomic)_")
 
 # A block load from a 64-bit address, as Xe-LP and its successors spell it.
 BLOCK_LOAD = re.compile(r"load\.ugm\.d\d+x\d+t\.a64|send\.dc1.*block read")

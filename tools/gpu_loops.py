@@ -19,7 +19,7 @@ from tabulate import tabulate
 from dpreduce._diagnose.measure.models import Model
 from dpreduce._plan.builtins import BUILTINS, Request
 from dpreduce._plan.device import LANES, Device
-from dpreduce._plan.plan import Launch
+from dpreduce._plan.plan import Launch, Stage
 from dpreduce._plan.reduction import plan_reduction
 from dpreduce._runtime.loader import built_in_module
 
@@ -30,15 +30,18 @@ from .workloads import View
 FUNCTIONS = {
     "float32": ("sum", "min", "argmax", "mean", "var", "prod", "logsumexp"),
     "float16": ("sum", "min", "var"),
+    "bfloat16": ("sum", "min", "var"),
     "int8": ("sum", "min", "var"),
 }
+
+_REALS = ("float32", "float16", "bfloat16")
 
 _VIEWS = {
     title: View((2**15, 2**12), (1, 1), (axis,)) for title, axis in (("rows", 1), ("columns", 0))
 }
 
 # Its groups are too large to stay in registers, so that each pass is a loop.
-_STREAMED = Model("", (1, 128, 512, 512))
+_STREAMED = Model("", (1, 128, 512, 512), groups=8)
 
 _BLOCK_MESSAGE = r"{}\.ugm\.d(\d+)x(\d+)t\.a64"
 _COSTLY = {
@@ -80,6 +83,7 @@ class Pass(NamedTuple):
     launch: Launch
     dtype: np.dtype
     writes: bool = False
+    inputs: int = 1
 
 
 def passes(device: Device) -> Iterator[tuple[str, list[Pass]]]:
@@ -90,14 +94,25 @@ def passes(device: Device) -> Iterator[tuple[str, list[Pass]]]:
             problem = workloads.reduction_problem(operator, [dtype], view)
             launch = plan_reduction(problem, device).launches[0]
             yield f"{name}, {dtype}, {title}", [Pass(launch, dtype)]
-    for dtype, last, activation in itertools.product(
-        map(np.dtype, ("float32", "float16")), (False, True), (None, "silu")
-    ):
-        options = {"weight_dtype": dtype, "bias_dtype": dtype, "activation": activation}
-        plan = workloads.group_norm_plan(_STREAMED, last, dtype.name, device, **options)
-        words = ("group_norm", dtype.name, f"channels-{'last' if last else 'first'}", activation)
-        both = [Pass(plan.launches[0], dtype), Pass(plan.launches[-1], dtype, writes=True)]
-        yield ", ".join(filter(None, words)), both
+    for dtype, last in itertools.product(map(np.dtype, _REALS), (False, True)):
+        _, affine, _, with_pre_bias, _ = workloads.parameter_sets(dtype.name)
+        layout = f"{dtype}, channels-{'last' if last else 'first'}"
+        call, silu = (_STREAMED, last, dtype.name, device), {"activation": "silu"}
+        for title, options in (
+            (f"group_norm, {layout}", affine),
+            (f"group_norm, {layout}, silu", affine | silu),
+            (f"group_norm, {layout}, silu, pre_bias", with_pre_bias | silu),
+        ):
+            first, *_, writing = workloads.group_norm_plan(*call, **options).launches
+            yield title, [Pass(first, dtype), Pass(writing, dtype, writes=True)]
+        for title, options in ((layout, affine), (f"{layout}, silu", affine | silu)):
+            launches = workloads.backward_plan(*call, **options).launches
+            stages = {launch.access.stage: launch for launch in reversed(launches)}
+            summing, writing = (stages[stage] for stage in (Stage.SUM, Stage.WRITE))
+            yield (
+                f"backward, {title}",
+                [Pass(summing, dtype, False, 2), Pass(writing, dtype, True, 2)],
+            )
 
 
 def main_loop(one: Pass, device: str) -> Loop:
@@ -119,9 +134,11 @@ def cell(call: str, its_passes: list[Pass], device: str) -> tuple[str, int]:
     counts, widths = [], []
     for one in its_passes:
         loop = main_loop(one, device)
-        elements = sum(loop.messages("load")) // one.dtype.itemsize
+        elements = sum(loop.messages("load")) // (one.inputs * one.dtype.itemsize)
         for kind, pattern in _COSTLY.items():
-            is_own_to_silu = kind == "divisions" and "silu" in call and one.writes
+            is_own_to_silu = (
+                kind == "divisions" and "silu" in call and (one.writes or one.inputs > 1)
+            )
             if loop.count(pattern) >= elements * (1 + is_own_to_silu):
                 sys.exit(f"{one.launch.kernel} on {device} has {kind} for each element")
         counts.append(len(loop.instructions) / elements)

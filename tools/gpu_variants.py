@@ -10,6 +10,7 @@ from dpreduce._diagnose.measure.limits import KERNELS as YARDSTICKS
 from dpreduce._diagnose.reference.reductions import REALS
 from dpreduce._plan.builtins import STATISTICS, Request, copy_operator, statistic
 from dpreduce._plan.device import Device
+from dpreduce._plan.group_norm import ACTIVATIONS
 from dpreduce._plan.plan import Access, Plan
 from dpreduce._plan.reduction import plan_merge
 
@@ -39,19 +40,14 @@ def _plans_of_stored_moments(device: Device) -> Iterator[Plan]:
 
 
 def _group_norm_plans(device: Device) -> Iterator[Plan]:
-    for dtype in REALS[: 2 + device.has_float64]:
-        own, working = np.dtype(dtype), np.promote_types(dtype, np.float32)
-        for model, last, activation, weight, with_stats in itertools.product(
-            workloads.GROUP_NORMS,
-            (False, True),
-            (None, "relu", "silu", "gelu"),
-            (own, working, None),
-            (True, False),
+    for dtype in ("bfloat16", *REALS[: 2 + device.has_float64]):
+        for model, last, activation, parameters in itertools.product(
+            workloads.GROUP_NORMS, (False, True), ACTIVATIONS, workloads.parameter_sets(dtype)
         ):
-            options = {"weight_dtype": weight, "bias_dtype": weight, "with_stats": with_stats}
-            yield workloads.group_norm_plan(
-                model, last, dtype, device, activation=activation, **options
-            )
+            call, options = (model, last, dtype, device), {"activation": activation, **parameters}
+            yield workloads.backward_plan(*call, **options)
+            for with_stats in (True, False):
+                yield workloads.group_norm_plan(*call, with_stats=with_stats, **options)
 
 
 def every_variant(device: Device) -> dict[str, list[Variant]]:

@@ -30,6 +30,7 @@ SAMPLES = (
     (dr.Reduction(np.bitwise_xor, 0, commutative=True), ["uint8"]),
     (dr.Reduction(np.logical_xor, False, commutative=True), ["bool"]),
     (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float16", "float16"]),
+    (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["bfloat16", "bfloat16"]),
     (dr.Reduction(np.add, 0, map=np.multiply, commutative=True), ["float64", "float64"]),
     (
         dr.Reduction(np.add, 0, map=lambda p: p * np.log(p), commutative=True, name="entropy"),

@@ -13,6 +13,7 @@ from dpreduce._plan import group_norm, reduction, walk
 from dpreduce._plan.axes import Shape, dense_strides
 from dpreduce._plan.builtins import BUILTINS, Request, totals_directly
 from dpreduce._plan.device import Device
+from dpreduce._plan.dtypes import BFLOAT16, working_dtype
 from dpreduce._plan.operator import Operator
 from dpreduce._plan.plan import Plan
 
@@ -74,7 +75,7 @@ class View(NamedTuple):
 
 def built_in_operators(has_float64: bool) -> Iterator[tuple[Operator, np.dtype]]:
     """Every one that a device can be asked for, with the dtype of its input."""
-    dtypes = list(map(np.dtype, dtypes_for(has_float64)))
+    dtypes = [*map(np.dtype, dtypes_for(has_float64)), BFLOAT16]
     for name, dtype in itertools.product([*FUNCTIONS, "moments"], dtypes):
         if takes(name, dtype):
             yield BUILTINS[name](Request(name, dtype, has_float64)), dtype
@@ -104,11 +105,37 @@ def reduction_plans(
         yield from (reduction.plan_reduction(problem, device) for problem in problems)
 
 
-def group_norm_plan(
-    model: Model, channels_last: bool, dtype: str, device: Device, **options: Any
-) -> Plan:
+def group_norm_problem(
+    model: Model, channels_last: bool, dtype: str, **options: Any
+) -> group_norm.Problem:
     samples, channels, *positions = model.shape
     sizes = (samples, model.groups, channels // model.groups, math.prod(positions))
     stride = math.prod(model.shape[1:])
-    problem = group_norm.Problem(*sizes, channels_last, stride, stride, np.dtype(dtype), **options)
+    return group_norm.Problem(*sizes, channels_last, stride, stride, np.dtype(dtype), **options)
+
+
+def group_norm_plan(
+    model: Model, channels_last: bool, dtype: str, device: Device, **options: Any
+) -> Plan:
+    problem = group_norm_problem(model, channels_last, dtype, **options)
     return group_norm.plan_group_norm(problem, device)
+
+
+def backward_plan(
+    model: Model, channels_last: bool, dtype: str, device: Device, **options: Any
+) -> Plan:
+    problem = group_norm_problem(model, channels_last, dtype, **options)
+    return group_norm.plan_backward(problem, problem.x_sample_stride, device)
+
+
+def parameter_sets(dtype: str) -> list[dict[str, group_norm.Parameter]]:
+    """None; weight and bias, in either dtype that they may have; and the two fusions."""
+    own, wide = (group_norm.Parameter(d) for d in (np.dtype(dtype), working_dtype(np.dtype(dtype))))
+    by_sample = own._replace(sample_stride=1)
+    return [
+        {},
+        {"weight": own, "bias": own},
+        {"weight": wide, "bias": wide},
+        {"weight": own, "bias": own, "pre_bias": by_sample},
+        {"weight": by_sample, "bias": by_sample},
+    ]

@@ -18,12 +18,12 @@ from .._compile.python_operator import PythonOperator, Written
 from .._compile.snapshot import Snapshot
 from .._compile.tracing import Trace
 from .._plan.axes import AxisArgument
+from .._plan.dtypes import BFLOAT16
 from .._plan.operator import Finish, Kernels, Operator
 from .._plan.plan import Launch
 from .._plan.reduction import plan_reduction
 from .._runtime import devices
-from .._runtime.compat import tensor
-from .arrays import Array, as_usm, as_usm_beside, in_class_of
+from .arrays import Array, as_usm, as_usm_beside, in_class_of, scalar_beside
 from .call import Call, View, checked_axis, make_tuple
 from .call_cache import cached
 
@@ -173,13 +173,13 @@ def _as_arrays(inputs: Sequence[Any]) -> Any:
     if not 0 < len(numbers) < len(inputs):
         return inputs
     arrays = [as_usm(x, f"array {i}") for i, x in enumerate(inputs) if i not in numbers]
-    queue, dtypes = arrays[0].sycl_queue, [array.dtype for array in arrays]
-    trace = Trace(dtypes, _describe(queue).has_float64)
+    dtypes = [np.dtype(np.float32) if a.dtype == BFLOAT16 else a.dtype for a in arrays]
+    trace = Trace(dtypes, _describe(arrays[0].sycl_queue).has_float64)
     converted = list(inputs)
     for i in numbers:
         beside = [] if isinstance(inputs[i], np.generic) else [dtype.type() for dtype in dtypes]
         value = np.array(inputs[i], trace.common_dtype(inputs[i], *beside))[()]
-        array = tensor.full((), value, dtype=value.dtype, sycl_queue=queue)
+        array = scalar_beside(value, arrays[0])
         converted[i] = in_class_of(next(x for x in inputs if not isinstance(x, _NUMBERS)), array)
     return converted
 

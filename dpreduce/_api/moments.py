@@ -11,12 +11,23 @@ from numpy.typing import NDArray
 
 from .._plan.axes import AxisArgument, dense_strides
 from .._plan.builtins import Request, floating_dtype, statistic
+from .._plan.dtypes import working_dtype
 from .._plan.operator import Operator
 from .._plan.plan import MOMENTS_FIELDS
 from .._plan.reduction import plan_merge
 from .._runtime.compat import tensor
 from .._runtime.program import Program
-from .arrays import Array, Usm, allocate, as_usm, enter_dpctl, in_class_of
+from .arrays import (
+    Array,
+    Usm,
+    allocate,
+    as_usm,
+    enter_dpctl,
+    in_class_of,
+    is_tensor,
+    tensors,
+    to_host,
+)
 from .call import checked_axis
 from .call_cache import cached
 from .reductions import as_correction, prepare
@@ -103,7 +114,11 @@ class Moments:
         # The first side's sums keep their low parts, so the larger side goes there.
         for side, moments in enumerate(sorted((self, other), key=lambda m: -m.count)):
             states = as_usm(moments._states, "other")
-            pairs[..., side, :, :] = tensor.asarray(states, sycl_queue=own.sycl_queue)
+            if is_tensor(own) != is_tensor(states):
+                raise TypeError("the moments of tensors and of USM arrays cannot be merged")
+            if not is_tensor(own):
+                states = tensor.asarray(states, sycl_queue=own.sycl_queue)
+            pairs[..., side, :, :] = states
         merged = allocate(own.shape, own.dtype, own)
         count = self.count + other.count
         if merged.size:
@@ -132,7 +147,7 @@ class Moments:
     def __getstate__(self) -> dict[str, Any]:
         """Plain bytes and numbers, so that a pickle outlasts changes to kernels and to NumPy."""
         usm = as_usm(self._states, "self")
-        words = tensor.asnumpy(usm)
+        words = to_host(usm)
         fields = dict(zip(MOMENTS_FIELDS, np.moveaxis(words, -1, 0), strict=True))
         fields["exponent"] = _with_flags(fields["exponent"])
         return {
@@ -141,22 +156,26 @@ class Moments:
             "dtype": self._dtype.name,
             "shape": self._shape,
             "as_dpnp": isinstance(self._states, dpnp.ndarray),
-            "usm_type": usm.usm_type,
+            "usm_type": "device" if is_tensor(usm) else usm.usm_type,
+            **({"torch_device": usm.tensor.device.type} if is_tensor(usm) else {}),
             **{name: fields[name].tobytes() for name in _PICKLED_FIELDS},
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        """Puts the moments on the default device."""
+        """Puts the moments on the default device, or on PyTorch's of the same type."""
         if stored["format"] != _PICKLE_FORMAT:
             raise ValueError(f"these moments are in format {stored['format']}; upgrade dpreduce")
         self._count, self._dtype = stored["count"], np.dtype(stored["dtype"])
-        real = np.promote_types(np.finfo(self._dtype).dtype, np.float32)
+        real = np.finfo(working_dtype(self._dtype)).dtype
         shape = (*stored["shape"], 2 if self._dtype.kind == "c" else 1)
         fields = [np.frombuffer(stored[name], real).reshape(shape) for name in _PICKLED_FIELDS]
         fields[-1] = _without_flags(fields[-1])
         high = int(real.type(self._count))
         counts = [np.full(shape, part, real) for part in (high, self._count - high)]
         words = np.stack([*counts, *fields], axis=-1)
+        if device := stored.get("torch_device"):
+            self._states = tensors().torch.tensor(words, device=device)
+            return
         enter_dpctl()
         library = dpnp if stored["as_dpnp"] else tensor
         self._states = library.asarray(words, dtype=real, usm_type=stored["usm_type"])

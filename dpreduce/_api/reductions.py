@@ -14,10 +14,13 @@ from numpy.typing import DTypeLike
 
 from .._plan.axes import AxisArgument, dense_strides, outermost_first
 from .._plan.builtins import BOOL, BUILTINS, Request, totals_directly
+from .._plan.dtypes import BFLOAT16
 from .._runtime import devices
-from .arrays import Array, Shape, Usm, allocate, as_usm, in_class_of
+from .arrays import Array, Shape, Usm, allocate, as_dtype, as_usm, in_class_of, is_tensor
 from .call import Call, View, checked_axis
 from .call_cache import cached
+
+_WITHOUT_GRADIENT = frozenset(("argmin", "argmax", "any", "all", "count_nonzero"))
 
 
 @cached
@@ -43,7 +46,7 @@ def _reduce(
     out: Array | None,
     option: np.dtype | float | None = None,
 ) -> Array:
-    usm, axis = as_usm(x, "x"), checked_axis(axis)
+    usm, axis = as_usm(x, "x", name in _WITHOUT_GRADIENT), checked_axis(axis)
     call = prepare(name, usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, option)
     return call.results((usm,), x, out)
 
@@ -66,10 +69,13 @@ def _total(
 ) -> Array:
     if dtype is None:
         return _reduce(name, x, axis, keepdims, out)
-    usm, dtype = as_usm(x, "x"), np.dtype(dtype)
-    if dtype.kind not in "biufc" or dtype.char in "gG" or not dtype.isnative:
+    usm, dtype = as_usm(x, "x"), as_dtype(dtype)
+    if dtype == BFLOAT16:
+        if not is_tensor(usm):
+            raise TypeError("dtype can be bfloat16 only for PyTorch's tensors: dpctl lacks it")
+    elif dtype.kind not in "biufc" or dtype.char in "gG" or not dtype.isnative:
         raise TypeError(f"dtype must be one that devices have, not {dtype}")
-    if dtype.char in "dD" and not devices.describe(usm.sycl_device).has_float64:
+    if dtype.char in "dD" and not devices.describe(usm.sycl_queue.sycl_device).has_float64:
         raise ValueError(f"dtype cannot be {dtype} on a device without float64")
     if dtype == BOOL:
         return _reduce("any" if name == "sum" else "all", x, axis, keepdims, out)

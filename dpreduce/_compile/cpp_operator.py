@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._plan.dtypes import BFLOAT16
 from .._plan.operator import Finish, Kernels, Operator
 from .._plan.plan import Launch
 from . import entry_points, spirv
@@ -101,7 +102,8 @@ def operator_for(
     kernels = kernels._replace(
         state_bytes=state_bytes, commutative=bool(commutative), indexed=bool(indexed)
     )
-    results = tuple(np.dtype(f"{chr(code // 256)}{code % 256}") for code in codes)
+    names = (f"{chr(code // 256)}{code % 256}" for code in codes)
+    results = tuple(BFLOAT16 if name == "V2" else np.dtype(name) for name in names)
     finish = Finish(result_bytes=sum(dtype.itemsize for dtype in results))
     kind = tuple if is_tuple else None
     return Operator(kernels.operation, kernels, finish, results, _MOST_RESULTS, False, kind, unit)

@@ -2,12 +2,13 @@
 
 import functools
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._api.call import make_tuple
+from .._plan.dtypes import BFLOAT16
 from .fields import Field, check_pin, layout, sum_dtype
 from .tracing import Constant, Operand, Trace, Traced, TracingError, cpp_type
 
@@ -92,12 +93,28 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
         raise
 
 
+def _dtypes(inputs: Sequence[Any]) -> tuple[np.dtype, ...]:
+    return tuple(given for given in inputs if isinstance(given, np.dtype))
+
+
+def _with_bfloat16_as(other: type, inputs: Sequence[Any]) -> list[Any]:
+    return [np.dtype(other) if isinstance(x, np.dtype) and x == BFLOAT16 else x for x in inputs]
+
+
 class _Writer:
-    def __init__(self, operator: PythonOperator, inputs: Sequence[Any], has_float64: bool) -> None:
-        self.operator = operator
-        self.arrays = tuple(given for given in inputs if isinstance(given, np.dtype))
-        self.arguments = [np.dtype(np.int64)] * operator.indexed + list(inputs)
-        self.new_trace = functools.partial(Trace, self.arrays, has_float64)
+    def __init__(
+        self,
+        operator: PythonOperator,
+        inputs: Sequence[Any],
+        has_float64: bool,
+        rounded_results: Collection[int] = (),
+    ) -> None:
+        """The float32 results with these numbers are rounded to bfloat16."""
+        self.operator, self.rounded_results = operator, rounded_results
+        self.arrays = _dtypes(inputs)
+        seen = _with_bfloat16_as(np.float32, inputs)
+        self.arguments = [np.dtype(np.int64)] * operator.indexed + seen
+        self.new_trace = functools.partial(Trace, _dtypes(seen), has_float64)
         self.state_class = type(operator.identity)
         self.starts = _values(operator.identity, "identity")
         self.functions: list[str] = []
@@ -194,14 +211,18 @@ class _Writer:
             dtypes = [trace.common_dtype(value) for value in _values(result, "finalize")]
         if not dtypes:
             raise TracingError("finalize gives an empty tuple")
-        kinds = ", ".join(map(cpp_type, dtypes))
+        stored = [
+            BFLOAT16 if i in self.rounded_results and dtype == np.float32 else dtype
+            for i, dtype in enumerate(dtypes)
+        ]
+        kinds = ", ".join(map(cpp_type, stored))
         pairs = zip(_values(result, "finalize"), dtypes, strict=True)
         self.define(
             f"{f'std::tuple<{kinds}>' if isinstance(result, tuple) else kinds} finish(State last)",
             trace,
             [trace.convert(value, dtype).name for value, dtype in pairs],
         )
-        return result, dtypes
+        return result, stored
 
     def write(self) -> Written:
         loading, loaded = self.load()
@@ -259,5 +280,13 @@ class _Writer:
 
 
 def write(operator: PythonOperator, inputs: Sequence[Any], has_float64: bool) -> Written:
-    """Each input is an array's dtype, or a number."""
-    return _Writer(operator, inputs, has_float64).write()
+    """Each input is an array's dtype, or a number.
+
+    NumPy's rules do not cover bfloat16, so the functions see it as float32. A result is rounded
+    back to it where it would be a float16, had the arrays been that.
+    """
+    rounded = []
+    if BFLOAT16 in _dtypes(inputs) and np.dtype(np.float16) not in _dtypes(inputs):
+        halves = _Writer(operator, _with_bfloat16_as(np.float16, inputs), has_float64).write()
+        rounded = [i for i, dtype in enumerate(halves.form.results) if dtype == np.float16]
+    return _Writer(operator, inputs, has_float64, rounded).write()

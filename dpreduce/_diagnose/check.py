@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import dpctl
 import dpnp
@@ -15,7 +16,7 @@ from .._compile.compiler import find_gxx
 from .._plan.axes import AxisArgument
 from .compare import check_reduction
 from .reference import reductions
-from .reference.group_norm import group_norm_error
+from .reference.group_norm import gradient_error, gradients, group_norm_error
 from .reference.reductions import WrongResultError
 
 Check = Callable[[], dr.Explanation]
@@ -71,6 +72,26 @@ def _group_norm(
     return dr.explain(call)
 
 
+def _gradients(
+    queue: dpctl.SyclQueue, dtype: str, activation: Any, shape: Shape, groups: int, last: bool
+) -> dr.Explanation:
+    """Their statistics come of a forward pass with every fusion."""
+    random, axis = np.random.default_rng(0), -1 if last else 1
+    hosts = (random.standard_normal((2, *shape)) + 1).astype(dtype)
+    parameters = random.standard_normal((3, *shape[:2])).astype(dtype)
+    grad, x = (dpnp.asarray(np.moveaxis(a, 1, axis).copy(), sycl_queue=queue) for a in hosts)
+    weight, bias, pre_bias = dpnp.asarray(parameters, sycl_queue=queue)
+    options = {"pre_bias": pre_bias, "activation": activation, "channel_axis": axis}
+    statistics = dr.group_norm(x, groups, weight, bias, return_stats=True, **options)[1:]
+    arguments = (grad, x, *statistics, weight, bias)
+    found = [dpnp.asnumpy(one) for one in dr.group_norm_backward(*arguments, **options)]
+    found[0] = np.moveaxis(found[0], axis, 1)
+    expected = gradients(hosts[0], hosts[1], groups, list(parameters), activation=activation)
+    if (error := max(map(gradient_error, found, expected, strict=True))) > 1:
+        raise WrongResultError(f"{error:.3g} times the allowed error")
+    return dr.explain(dr.group_norm_backward, *arguments, **options)
+
+
 def _strided_copy(queue: dpctl.SyclQueue) -> dr.Explanation:
     host = np.random.default_rng(0).standard_normal((3, 8, 1001), dtype=np.float32)
     x = dpnp.asarray(host, sycl_queue=queue)[:, ::-1, ::2]
@@ -121,6 +142,9 @@ def checks(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Check]]:
     for dtype, case in itertools.product(reals, _GROUP_NORMS):
         run = functools.partial(_group_norm, queue, dtype, next(activations), *case)
         yield f"group_norm {dtype} {case[0]}", run
+    for dtype, case in zip(itertools.cycle(reals), _GROUP_NORMS):
+        run = functools.partial(_gradients, queue, dtype, next(activations), *case)
+        yield f"group_norm_backward {dtype} {case[0]}", run
     yield "group_norm of a strided view", functools.partial(_strided_copy, queue)
     yield from _custom_checks(queue)
 

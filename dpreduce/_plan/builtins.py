@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .dtypes import BFLOAT16, is_real, name_in_kernels, working_dtype
 from .operator import Finish, Kernels, Operator
 from .plan import MOMENTS_FIELDS, Format
 
@@ -26,12 +27,8 @@ class Request(NamedTuple):
 
 
 def _working(dtype: np.dtype) -> np.dtype:
-    """What the kernels take booleans for, and compute float16 in."""
-    return {"b": np.dtype(np.uint8), "f": np.promote_types(dtype, FLOAT32)}.get(dtype.kind, dtype)
-
-
-def _stored(dtype: np.dtype) -> str:
-    return "uint8" if dtype == BOOL else dtype.name
+    """What the kernels take booleans for, and compute 16-bit floats in."""
+    return np.dtype(np.uint8) if dtype == BOOL else working_dtype(dtype)
 
 
 def _format(computed: np.dtype, result: np.dtype) -> Format:
@@ -39,7 +36,7 @@ def _format(computed: np.dtype, result: np.dtype) -> Format:
         return Format.AS_COMPUTED
     if computed.kind == "c":
         return Format.REAL_PART
-    return Format[result.name.upper() if result.kind == "f" else f"LOW_{8 * result.itemsize}_BITS"]
+    return Format[result.name.upper() if is_real(result) else f"LOW_{8 * result.itemsize}_BITS"]
 
 
 def _operator(
@@ -52,7 +49,9 @@ def _operator(
     """`computed` is what the kernel's `finish` returns, before it is narrowed to the results."""
     stored = kernels.state_bytes if finish.keeps_states else sum(r.itemsize for r in results)
     finish = finish._replace(format=_format(computed, results[0]), result_bytes=stored)
-    kernels = kernels._replace(takes_booleans=request.dtype == BOOL)
+    kernels = kernels._replace(
+        takes_booleans=request.dtype == BOOL, takes_bfloat16=request.dtype == BFLOAT16
+    )
     return Operator(request.name, kernels, finish, results, 2)
 
 
@@ -72,7 +71,7 @@ def _total(request: Request) -> Operator:
     dtype = request.dtype
     result = request.option if isinstance(request.option, np.dtype) else total_dtype(dtype)
     computed = INT64 if result.kind in "iu" else _working(result)
-    types = "int64" if dtype == UINT64 else _stored(dtype)
+    types = "int64" if dtype == UINT64 else name_in_kernels(dtype)
     if (dtype, result) == (FLOAT32, FLOAT64):
         types = "float32_in_float64"
     state_bytes = computed.itemsize
@@ -84,7 +83,7 @@ def _total(request: Request) -> Operator:
 
 def _extreme(request: Request) -> Operator:
     value = _working(request.dtype)
-    names = (request.name, _stored(request.dtype), value.name)
+    names = (request.name, name_in_kernels(request.dtype), value.name)
     if request.name.startswith("arg"):
         kernels = Kernels(*names, max(value.itemsize, 8) + 8, indexed=True)
         operator = _operator(request, kernels, INT64, (INT64,))
@@ -98,14 +97,14 @@ def _extreme(request: Request) -> Operator:
 
 def _count(request: Request) -> Operator:
     dtype = request.dtype
-    types = f"int{8 * dtype.itemsize}" if dtype.kind in "biu" else dtype.name
+    types = f"int{8 * dtype.itemsize}" if dtype.kind in "biu" else name_in_kernels(dtype)
     result = INT64 if request.name == "count_nonzero" else BOOL
     kernels = Kernels("count_nonzero", types, "int64", 8)
     return _operator(request, kernels, INT64, (result,), Finish(_COUNTS.index(request.name)))
 
 
 def floating_dtype(dtype: np.dtype, has_float64: bool) -> np.dtype:
-    return dtype if dtype.kind in "fc" else FLOAT64 if has_float64 else FLOAT32
+    return dtype if dtype.kind not in "biu" else FLOAT64 if has_float64 else FLOAT32
 
 
 def _floating_kernels(
@@ -116,7 +115,7 @@ def _floating_kernels(
         raise TypeError(f"{request.name} takes real numbers, and x is {request.dtype}")
     result = floating_dtype(request.dtype, request.has_float64)
     computed = _working(result)
-    types = result.name if result == request.dtype else f"{_stored(request.dtype)}_in_{result}"
+    types = name_in_kernels(request.dtype) + f"_in_{result}" * (result != request.dtype)
     return Kernels(operation, types, computed.name, fields * computed.itemsize), computed, result
 
 
@@ -131,7 +130,7 @@ def statistic(request: Request) -> Operator:
             (computed,),
             Finish(STATISTICS.index("var"), keeps_states=True),
         )
-    if request.name != "mean":
+    if request.name != "mean" and result.kind == "c":
         result = np.finfo(result).dtype
     correction = request.option if isinstance(request.option, float) else 0
     finish = Finish(STATISTICS.index(request.name), correction)

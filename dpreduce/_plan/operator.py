@@ -19,6 +19,8 @@ class Kernels(NamedTuple):
     indexed: bool = False
     takes_booleans: bool = False
     """Whether kernels that were built for bytes are to read them as booleans."""
+    takes_bfloat16: bool = False
+    """Whether kernels that were built for float16 are to read bfloat16."""
     drifts: bool = False
     """Whether rounding errors grow along a chain of `combine`, so that plans keep chains short."""
     numbers: int = 0

@@ -29,13 +29,21 @@ class Format(enum.IntEnum):
     AS_COMPUTED = 0
     REAL_PART = 1
     FLOAT16 = 2
-    LOW_32_BITS = 3
-    LOW_16_BITS = 4
-    LOW_8_BITS = 5
+    BFLOAT16 = 3
+    LOW_32_BITS = 4
+    LOW_16_BITS = 5
+    LOW_8_BITS = 6
+
+
+class Stage(enum.IntEnum):
+    WHOLE = 0
+    SUM = 1
+    SUM_AGAIN = 2
+    WRITE = 3
 
 
 class Access(NamedTuple):
-    """The switches that follow from the arrays; switches.hpp explains them."""
+    """The switches that follow from the arrays; the two files switches.hpp explain them."""
 
     lane_stride: int = 1
     broadcast_inputs: int = 0
@@ -48,11 +56,10 @@ class Access(NamedTuple):
     single_run: bool = False
     is_split: bool = False
     last_group_merges: bool = False
-    absent_arrays: int = 0
-    half_arrays: int = 0
     grouped_columns: bool = False
     consecutive_positions: bool = False
     bytes_are_booleans: bool = False
+    shorts_are_bfloat16: bool = False
     cooperative: bool = False
     team_lanes: int = 1
     sub_group_per_group: bool = False
@@ -60,6 +67,12 @@ class Access(NamedTuple):
     block_lines: int = 0
     reads_streams: bool = False
     held_blocks: int = 0
+    absent_arrays: int = 0
+    half_arrays: int = 0
+    stored_arrays: int = 0
+    parameters_by_sample: bool = False
+    stage: Stage = Stage.WHOLE
+    keeps_inner_gradient: bool = False
 
 
 class Pointer(NamedTuple):

@@ -145,6 +145,7 @@ class _Planner:
             is_split=states > whole.results,
             consecutive_positions=walk.has_consecutive_positions,
             bytes_are_booleans=self.kernels.takes_booleans,
+            shorts_are_bfloat16=self.kernels.takes_bfloat16,
         )
         scratch_bytes = pieces * self.piece_bytes
         alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)

@@ -168,6 +168,12 @@ class Tuning(NamedTuple):
     """Takes the place of `panel_slots`. On the CPU, the columns' maps must stay in first cache."""
     mapped_line_bytes: Annotated[int, Measured(1024), Reasoned(256)]
     """Takes the place of `least_line_bytes`, as each column of a line has a map to set."""
+    least_measured_channel: Annotated[int, Measured(128), Reasoned(64)]
+    """With a pre_bias, shorter channels are measured by a launch of their own, unless the input is
+    small: a sub-group would spend most of its time between them."""
+    keeps_inner_gradient: Annotated[bool, Measured(True), Reasoned(False)]
+    """Whether the backward pass stores the gradient at the input of SiLU or GELU, where the result
+    has the precision for it. Working it out twice costs a CPU more than that, and a GPU less."""
 
     def known_run(self, size: int, elements: int, side_by_side: bool = False) -> int:
         """The run size to build a kernel for, or else zero."""

@@ -80,7 +80,8 @@ def ask_probe(queue: dpctl.SyclQueue, kernel: Kernel, launch: Launch) -> list[in
     """For each lane of one sub-group, the number that a shuffle brings it from its neighbour."""
     answers = MemoryUSMHost(4 * LANES, queue=queue)
     memoryview(answers)[:] = bytes(answers.nbytes)  # It may hold another kernel's right answer.
-    pointers = (0,) * (kernel.argument_count - 3) + (answers._pointer,)
+    # No pointer is null: the CPU compiler may load a first element before it looks at the probe.
+    pointers = (answers._pointer,) * (kernel.argument_count - 2)
     probe = launch._replace(work_groups=1, work_group_size=LANES, local_bytes=0)
     (bound,) = bind(kernel, probe)
     finish_aside(queue, lambda aside: bound.submit(aside, pointers, []))

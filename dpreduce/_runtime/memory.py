@@ -22,7 +22,7 @@ type Memory = Any
 
 _CLASSES = {"device": MemoryUSMDevice, "shared": MemoryUSMShared, "host": MemoryUSMHost}
 _PAGE_BYTES = 4 << 10
-_LARGE_BYTES = 4 << 20
+LARGE_BYTES = 4 << 20
 _SWEEP_SECONDS = 0.1
 _WATCHED_SWEEPS = 50
 _MOST_WATCHED = 2 * (MOST_CALLS + 2)  # A full backlog of calls that have two like results.
@@ -63,10 +63,10 @@ class _Pool:
             return memory
 
     def _make(self, size: int, usm_type: str, queue: dpctl.SyclQueue) -> Memory:
-        if size >= _LARGE_BYTES:
+        if size >= LARGE_BYTES:
             self.free_beyond(queue.sycl_device.global_mem_size * _IDLE_SHARE_OF_DEVICE - size)
         memory = _CLASSES[usm_type](size, queue=queue)
-        if size >= _LARGE_BYTES and queue.sycl_device.is_cpu:
+        if size >= LARGE_BYTES and queue.sycl_device.is_cpu:
             advise_huge_pages(memory._pointer, size)
         return memory
 

@@ -14,9 +14,10 @@ from .._plan.operator import Code
 from .._plan.plan import Plan, pack, switches
 from . import devices
 from .backlog import keeper
+from .borrowed import BorrowedQueue
 from .loader import bind, built_in_module, load_kernel
 from .memory import Memory, allocate_bytes
-from .waiting import drain, finish_aside, is_complete
+from .waiting import drain, finish_aside, finish_in_order, is_complete
 
 _Events = list[dpctl.SyclEvent]
 
@@ -34,7 +35,15 @@ def recorded_programs() -> Iterator[list[Program]]:
         _recording.reset(token)
 
 
+def _uninitialised(size: int, queue: dpctl.SyclQueue) -> Memory:
+    if isinstance(queue, BorrowedQueue):
+        return queue.allocate_bytes(size)
+    return allocate_bytes(size, "device", queue)
+
+
 def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
+    if isinstance(queue, BorrowedQueue):
+        return queue.upload(content)
     memory = allocate_bytes(len(content), "device", queue)
     finish_aside(queue, lambda aside: aside.memcpy_async(memory, content, len(content)))
     return memory
@@ -83,7 +92,7 @@ class Program:
 
         keeper.janitor.start()
         self.plan, self.code = plan, code
-        self._queue = queue
+        self._queue, self._is_borrowed = queue, isinstance(queue, BorrowedQueue)
         self._launches = [
             (part, launch.pointers and launch.own_pointers)
             for kernel, launch in zip(kernels, plan.launches, strict=True)
@@ -100,7 +109,10 @@ class Program:
         numbers: bytes = b"",
         scratch: Memory = None,
     ) -> None:
-        """Submits after dpnp's earlier work, and before its later. `arrays` outlive the kernels."""
+        """Submits after dpnp's earlier work, and before its later. `arrays` outlive the kernels.
+
+        On a borrowed queue, both are up to the library that lent it.
+        """
         if (programs := _recording.get()) is not None:
             programs.append(self)
             return
@@ -110,9 +122,10 @@ class Program:
                 kept.users = [self._submit(pointers, arrays, numbers, kept.memory, after)]
         else:
             if self.plan.scratch_bytes:
-                scratch = allocate_bytes(self.plan.scratch_bytes, "device", self._queue)
+                scratch = _uninitialised(self.plan.scratch_bytes, self._queue)
             self._submit(pointers, arrays, numbers, scratch, [])
-        keeper.catch_up(self._queue)  # Now, while the device is busy.
+        if not self._is_borrowed:
+            keeper.catch_up(self._queue)  # Now, while the device is busy.
 
     def _submit(
         self,
@@ -124,15 +137,19 @@ class Program:
     ) -> dpctl.SyclEvent:
         queue = self._queue
         pointers += (*self._table_pointer, _address(scratch), 0)
-        order = SequentialOrderManager[queue]
-        after += order.submitted_events
+        if not self._is_borrowed:
+            order = SequentialOrderManager[queue]
+            after += order.submitted_events
         try:
             for launch, choose in self._launches:
                 own = choose(pointers) if choose else pointers
                 event = launch.submit(queue, own, after, numbers)
                 after = [event]
-            keeper.hold(queue, event, arrays, (scratch, self))
-            order.add_event_pair(event, event)
+            if not self._is_borrowed:
+                keeper.hold(queue, event, arrays, (scratch, self))
+                order.add_event_pair(event, event)
+            elif queue.finishes_calls:
+                finish_in_order(event, queue)
         except BaseException:
             drain(queue)  # Ctrl-C can come between a launch and the holding of its arrays.
             raise

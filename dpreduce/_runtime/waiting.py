@@ -42,6 +42,13 @@ def wait_for(event: dpctl.SyclEvent, device: dpctl.SyclDevice) -> None:
         )
 
 
+def finish_in_order(event: dpctl.SyclEvent, queue: dpctl.SyclQueue) -> None:
+    """As wait_for, with no delay: on an in-order queue, the CPU driver can be given a real wait."""
+    event.wait()
+    if not is_complete(event):
+        wait_for(event, queue.sycl_device)
+
+
 def drain(queue: dpctl.SyclQueue) -> None:
     """Waits for all that was submitted. On a lost device, `queue.wait()` aborts the process."""
     wait_for(queue.submit_barrier(), queue.sycl_device)

@@ -17,7 +17,7 @@ from tools.workloads import PATTERNS, View
 from ..manual import ROOT
 
 # A named tuple has a method of this name.
-IN_CPP = {"tasks.total": "tasks.count"}
+IN_CPP = {"tasks.total": "tasks.count", "teams.total": "teams.count"}
 
 
 def compile_errors(lines, folder):
@@ -26,7 +26,8 @@ def compile_errors(lines, folder):
     head.append("#define DPREDUCE_KERNEL(name, Struct, ...) using JOIN(name, struct) = Struct;")
     for table in ("sum", "prod", "mean", "moments", "logsumexp", "count_nonzero"):
         head.append(f'#include "{table}.cpp"')
-    for table, variant in (*(("extremes", name) for name in EXTREMES), ("group_norm", "float32")):
+    variants = [("group_norm", "float32"), ("group_norm_backward", "float32")]
+    for table, variant in (*(("extremes", name) for name in EXTREMES), *variants):
         head += [f"#define VARIANT {variant}", f'#include "{table}.cpp"', "#undef VARIANT"]
     source = folder / "declarations.cpp"
     source.write_text("\n".join([*head, *lines]))
@@ -56,8 +57,10 @@ def test_every_member_is_where_the_host_puts_it(tmp_path):
     device, views = GPUS["Arc B580"], [View.of(pattern, 10**7) for pattern in PATTERNS]
     built_in = [*workloads.built_in_operators(False), *workloads.built_in_operators(True)]
     plans = [
-        workloads.group_norm_plan(model, last, "float32", device)
+        planner(model, last, "float32", device, **parameters)
+        for planner in (workloads.group_norm_plan, workloads.backward_plan)
         for model, last in itertools.product(workloads.GROUP_NORMS, (False, True))
+        for parameters in workloads.parameter_sets("float32")
     ]
     for operator, dtype in built_in:
         if dtype == np.float32 and operator.name in ("sum", "argmax"):

@@ -8,7 +8,11 @@ import pytest
 from .. import manual
 from ..manual import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The page on PyTorch is run with the tests that need it.
+PAGES = [
+    ROOT / "README.md",
+    *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/pytorch.md"}),
+]
 
 
 @pytest.mark.parametrize(

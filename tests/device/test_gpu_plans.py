@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 from unittest import mock
 
 import dpnp
@@ -16,6 +17,7 @@ from dpreduce._diagnose.measure.models import MODEL_SHAPES
 from dpreduce._diagnose.reference.reductions import REALS, random_data
 from dpreduce._plan.builtins import BUILTINS, Request
 from dpreduce._plan.device import LANES
+from dpreduce._plan.plan import Stage
 from dpreduce._plan.reduction import plan_reduction
 from dpreduce._runtime.loader import built_in_module
 from tools import gpu_variants, workloads
@@ -30,13 +32,19 @@ GREATEST_GAP = dr.Reduction(np.maximum, 0, map=lambda a, b: abs(a - b), commutat
 def assert_legal_and_filling(plan, elements, device):
     assert len(plan.launches) <= 2 + ("group_norm" in plan.launches[-1].kernel)
     assert plan.scratch_bytes < max(1e6, plan.launches[0].read_bytes / 100)
+    assert_launches_legal_and_filling(plan, elements, device)
+
+
+def assert_launches_legal_and_filling(plan, elements, device):
     for launch in plan.launches:
         assert launch.work_group_size % LANES == 0
         assert launch.work_group_size <= device.max_work_group_size
         assert launch.local_bytes <= device.local_bytes
         assert 0 < launch.work_groups < 2**32
         assert device.has_float64 or not needs_float64(launch.kernel)
-        if elements >= 256 * device.threads and "_merge_" not in launch.kernel:
+        if elements >= 256 * device.threads and not re.search(
+            "merge|means|parameters", launch.kernel
+        ):
             assert launch.work_groups * launch.work_group_size >= 0.8 * LANES * device.threads
 
 
@@ -52,6 +60,17 @@ def test_group_norm_plans(gpu, model):
     for last, dtype in itertools.product((False, True), REALS[: 2 + device.has_float64]):
         plan = workloads.group_norm_plan(model, last, dtype, device)
         assert_legal_and_filling(plan, math.prod(model.shape), device)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.parametrize("planner", [workloads.group_norm_plan, workloads.backward_plan])
+def test_plans_of_fusions_and_gradients(gpu, planner):
+    device = GPUS[gpu]
+    dtypes = REALS[: 2 + device.has_float64]
+    for model, last, dtype in itertools.product(MODEL_SHAPES, (False, True), dtypes):
+        for parameters in workloads.parameter_sets(dtype)[-2:]:
+            plan = planner(model, last, dtype, device, **parameters)
+            assert_launches_legal_and_filling(plan, math.prod(model.shape), device)
 
 
 @pytest.mark.parametrize("gpu", GPUS)
@@ -117,4 +136,6 @@ def test_the_compiler_check_gets_every_kind_of_launch():
     assert values("sum_columns_uint8", "grouped_columns") == {0, 1}
     assert values("sum_items_uint8", "bytes_are_booleans") == {0, 1}
     assert values("moments_merge_float32", "keeps_states") == {0, 1}
-    assert values("group_norm_small_float16", "half_arrays") == {0, 3}
+    assert values("group_norm_small_float16", "half_arrays") == {0, 3, 7}
+    assert values("sum_rows_float16", "shorts_are_bfloat16") == {0, 1}
+    assert values("group_norm_backward_rows_float32", "stage") == set(Stage)

@@ -29,6 +29,8 @@ def bad_arguments(queue):
         ("weight", ones(6, dtype="f2"), TypeError, "weight"),
         ("weight", [1] * 6, TypeError, "weight"),
         ("bias", ones(7), ValueError, "bias"),
+        *(("pre_bias", ones(*s), ValueError, "pre_bias") for s in ((), (1, 6), (2, 6, 1), (0, 2))),
+        ("pre_bias", ones(2, 6, dtype="f2"), TypeError, "pre_bias"),
         ("bias", ones(6, queue=other_queue), ExecutionPlacementError, "bias"),
         *(("eps", eps, ValueError, "eps") for eps in (-1e-5, np.nan, np.inf)),
         *(("eps", eps, TypeError, "eps") for eps in ("1e-5", None, 1j, [1])),

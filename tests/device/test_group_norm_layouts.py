@@ -11,17 +11,10 @@ from dpreduce._diagnose.reference.group_norm import group_norm_error
 
 from ..arrays import Guarded, get, put, strides_of, views
 from ..devices import EVERY_DEVICE, planning_for
+from ..group_norms import sample
 
 rng = np.random.default_rng(0)
 SIZES = [1, 2, 3, 7, 15, 16, 17, 49, 127, 128, 129, 255, 256, 257, 1000, 4099]
-
-
-def sample(shape, dtype=np.float32):
-    """Each channel and sample has its own mean and spread, so that a mixed-up index shows."""
-    rng = np.random.default_rng(shape)
-    per_channel = (*shape[:2], *(1,) * (len(shape) - 2))
-    x = rng.standard_normal(shape) * rng.uniform(0.5, 2, per_channel)
-    return (x + rng.uniform(-3, 3, per_channel)).astype(dtype)
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)

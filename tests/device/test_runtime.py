@@ -162,3 +162,18 @@ def test_a_grid_that_takes_several_launches(queue):
 def test_a_module_that_the_driver_refuses(queue):
     with pytest.raises(RuntimeError, match="DPCTL_VERBOSITY"):
         launcher.Kernel(queue, bytes(64), "nothing", "")
+
+
+@pytest.mark.both_generations
+def test_a_dlpack_producer_is_viewed_where_it_is(queue):
+    class Producer:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    x = dpnp.arange(12, dtype="f4", device=queue.sycl_device).reshape(3, 4)
+    out = dpnp.zeros(3, dtype="f4", device=queue.sycl_device)
+    assert dpnp.asnumpy(dr.sum(Producer(x[:, ::2]), 1)).tolist() == [2, 10, 18]
+    dr.max(Producer(x), 1, out=Producer(out))
+    assert dpnp.asnumpy(out).tolist() == [3, 7, 11]
+    with pytest.raises(TypeError, match="not Producer; copy it"):
+        dr.sum(Producer(np.ones(3)))

@@ -30,10 +30,11 @@ def work_group_barriers(kernel):
 @pytest.mark.parametrize(
     ("kernels", "barriers"),
     [
-        ("*_rows_*", 1),
+        ("[!g]*_rows_*", 1),
         ("*_merge_*", 1),
         ("*_items_*", 0),
         ("group_norm_channels_first_*", 2),  # The second one shares the result.
+        ("group_norm_backward_rows_*", 2),
     ],
 )
 def test_a_work_group_reduce_has_one_barrier_or_two(kernels, barriers):

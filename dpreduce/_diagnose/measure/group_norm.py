@@ -34,11 +34,16 @@ class Case(NamedTuple):
     def nbytes(self) -> int:
         return math.prod(self.model.shape) * np.dtype(self.dtype).itemsize
 
+    @property
+    def is_read_twice(self) -> bool:
+        """Whether the data cannot stay in cache for two passes."""
+        groups = 1 if self.channels_last else self.model.groups
+        return self.nbytes / self.model.shape[0] / groups > 8e6
+
     def limit(self, times: Rounds) -> list[float]:
-        """The fastest copy, plus one read where the data cannot stay in cache for two passes."""
-        held = self.nbytes / self.model.shape[0] / (1 if self.channels_last else self.model.groups)
+        """The fastest copy, plus one read where the data are read twice."""
         pairs = zip(fastest(times, "copy"), times["read"], strict=True)
-        return [copy + read * (held > 8e6) for copy, read in pairs]
+        return [copy + read * self.is_read_twice for copy, read in pairs]
 
 
 @functools.lru_cache(maxsize=1)

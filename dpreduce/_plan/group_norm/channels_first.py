@@ -3,6 +3,7 @@
 import sys
 
 from ..device import BLOCK_SIZE, LANES, TILE_SIZE, Device
+from ..dtypes import working_dtype
 from ..plan import Launch, Struct, ceil_div, cut
 from ..rows import TILE_STEP, RowGrid, deal_out, plan_rows, reads_streams
 from .problem import Problem, stays_in_cache
@@ -13,9 +14,7 @@ class ChannelsFirst:
         self._problem, self._device = problem, device
         self._has_short_channels = problem.positions <= BLOCK_SIZE
         held_bytes = int(4 * device.tuning.registers * device.tuning.held_share)
-        tiles = (
-            held_bytes // max(problem.dtype.itemsize, 4) // TILE_SIZE
-        )  # float16 is held widened.
+        tiles = held_bytes // working_dtype(problem.dtype).itemsize // TILE_SIZE
         self._held = 0 if self._has_short_channels else tiles * TILE_STEP
         """How many elements a sub-group can keep in registers."""
 
@@ -23,6 +22,9 @@ class ChannelsFirst:
         """A team for each group, unless those are too few and too large to fill the device."""
         problem, data = self._problem, self._problem.input_bytes
         tuning = self._device.tuning
+        is_awkward = problem.pre_bias and problem.positions < tuning.least_measured_channel
+        if is_awkward and not problem.is_small(self._device):
+            return None
         tuning = tuning._replace(
             sub_groups=tuning.holding_sub_groups, most_share=self._held or tuning.most_share
         )
@@ -35,7 +37,7 @@ class ChannelsFirst:
         launch, share = self._launch(grid, 0), grid.tasks.share_size
         read_twice = data * max(share - self._held, 0) // share
         tasks = launch.work_groups * grid.tasks.per_team
-        is_cached = stays_in_cache(launch, read_twice, tasks, device)
+        is_cached = stays_in_cache(grid.sub_groups, read_twice, tasks, device)
         return launch.moving(data if is_cached else data + read_twice, data)
 
     def measured_groups(self, states: int) -> Launch:
@@ -52,16 +54,16 @@ class ChannelsFirst:
         return self._launch(grid, states).moving(read_bytes, problem.input_bytes)
 
     def _launch(self, grid: RowGrid, states: int) -> Launch:
-        problem = self._problem
+        problem, itemsize = self._problem, self._problem.dtype.itemsize
         kernel = problem.kernel("channels_first", problem.activation)
-        arguments: Struct = {"shape": problem.shape(states), "tasks": grid.tasks}
+        arguments: Struct = {"shape": problem.forward_shape(states), "tasks": grid.tasks}
         launch = grid.launch(kernel, problem.state_bytes, arguments)
-        loadable = problem.group_size - (problem.dtype.itemsize < 4)  # One may be out of line.
-        return launch.switched(
+        run = problem.positions if problem.pre_bias else problem.group_size
+        loadable = problem.group_size - (itemsize < 4)  # One may be out of line.
+        return problem.switched(
+            launch,
             is_split=states > 0,
-            reads_streams=reads_streams(
-                grid, problem.group_size, problem.dtype.itemsize, self._device
-            ),
+            reads_streams=not states and reads_streams(grid, run, itemsize, self._device),
             held_blocks=min(self._held, grid.tasks.share_size, loadable) // (BLOCK_SIZE * LANES),
             run_size=problem.positions if self._has_short_channels else 0,
         )

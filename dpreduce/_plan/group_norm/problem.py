@@ -1,12 +1,20 @@
 """A GroupNorm call on dense samples: the host's half of group_norm/problem.hpp."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..device import LANES, Device
+from ..device import Device
+from ..dtypes import BFLOAT16, name_in_kernels
 from ..plan import MOMENTS_FIELDS, Divisor, HostReal, Launch, Struct
+
+ACTIVATIONS = (None, "relu", "silu", "gelu")
+
+
+def bits(*flags: object) -> int:
+    """The first is the lowest."""
+    return sum(bool(flag) << number for number, flag in enumerate(flags))
 
 
 class Epsilon(NamedTuple):
@@ -19,6 +27,16 @@ class Epsilon(NamedTuple):
         return cls(HostReal.of(math.ldexp(eps, -2 * half_exponent)), half_exponent)
 
 
+class Parameter(NamedTuple):
+    dtype: np.dtype
+    sample_stride: int | None = None
+    """None if the samples share one row."""
+
+    @property
+    def is_by_sample(self) -> bool:
+        return self.sample_stride is not None
+
+
 class Problem(NamedTuple):
     samples: int
     groups: int
@@ -28,8 +46,9 @@ class Problem(NamedTuple):
     x_sample_stride: int
     y_sample_stride: int
     dtype: np.dtype
-    weight_dtype: np.dtype | None = None
-    bias_dtype: np.dtype | None = None
+    weight: Parameter | None = None
+    bias: Parameter | None = None
+    pre_bias: Parameter | None = None
     with_stats: bool = False
     eps: float = 1e-5
     activation: str | None = None
@@ -38,6 +57,24 @@ class Problem(NamedTuple):
     def rows(self) -> int:
         """Groups of all samples."""
         return self.samples * self.groups
+
+    @property
+    def channels(self) -> int:
+        return self.groups * self.group_channels
+
+    @property
+    def parameters(self) -> tuple[Parameter | None, ...]:
+        """In the order of `Optional`."""
+        return self.weight, self.bias, self.pre_bias
+
+    @property
+    def parameters_by_sample(self) -> bool:
+        return any(parameter and parameter.is_by_sample for parameter in self.parameters)
+
+    @property
+    def channels_touch(self) -> bool:
+        """Whether neighbouring channels' elements are neighbours in memory."""
+        return self.channels_last or self.positions == 1
 
     @property
     def group_size(self) -> int:
@@ -62,25 +99,39 @@ class Problem(NamedTuple):
         return not fills or self.input_bytes <= device.tuning.most_unsplit_bytes
 
     def kernel(self, *words: str | None) -> str:
-        return "_".join(filter(None, ("group_norm", *words, self.dtype.name)))
+        return "_".join(filter(None, ("group_norm", *words, name_in_kernels(self.dtype))))
 
-    def shape(self, states: int = 0) -> Struct:
-        """If earlier launches have measured the groups, each has left so many `states`."""
+    def switched(self, launch: Launch, **switches: Any) -> Launch:
+        """With these switches, and those that tell how the arrays are stored."""
+        return launch.switched(
+            absent_arrays=bits(*(p is None for p in self.parameters), not self.with_stats),
+            half_arrays=bits(*(p and p.dtype.itemsize == 2 for p in self.parameters)),
+            parameters_by_sample=self.parameters_by_sample,
+            shorts_are_bfloat16=self.dtype == BFLOAT16,
+            **switches,
+        )
+
+    def shape(self) -> Struct:
         return {
             "groups": Divisor.of(self.groups),
             "group_channels": Divisor.of(self.group_channels),
             "positions": Divisor.of(self.positions),
             "x_sample_stride": self.x_sample_stride,
             "y_sample_stride": self.y_sample_stride,
-            "eps": Epsilon.of(self.eps),
-            "states": states,
+            "parameter_strides": tuple(
+                (p.sample_stride or 0) * p.dtype.itemsize if p else 0 for p in self.parameters
+            ),
         }
 
+    def forward_shape(self, states: int = 0) -> Struct:
+        """If earlier launches have measured the groups, each has left so many `states`."""
+        return self.shape() | {"eps": Epsilon.of(self.eps), "states": states}
 
-def stays_in_cache(launch: Launch, read_twice: int, tasks: int, device: Device) -> bool:
+
+def stays_in_cache(sub_groups: int, read_twice: int, tasks: int, device: Device) -> bool:
     """Whether the tasks that run at one time keep their share of these bytes in cache.
 
-    What they write passes through the cache too.
+    Each takes a work-group of so many `sub_groups`. What they write passes through the cache too.
     """
-    running = max(1, device.threads * LANES // launch.work_group_size)
+    running = max(1, device.threads // sub_groups)
     return 2 * read_twice * min(running / tasks, 1) <= device.cache_bytes

@@ -8,7 +8,8 @@ from .problem import Problem
 
 def _transposes(problem: Problem, device: Device) -> bool:
     fits = problem.group_size <= device.tuning.most_transposed_group
-    return fits and problem.groups_are_contiguous and problem.rows >= LANES
+    is_plain = not (problem.pre_bias or problem.parameters_by_sample)
+    return fits and is_plain and problem.groups_are_contiguous and problem.rows >= LANES
 
 
 def has_small_groups(problem: Problem, device: Device) -> bool:
@@ -22,7 +23,6 @@ def has_small_groups(problem: Problem, device: Device) -> bool:
 
 
 def plan_small_groups(problem: Problem, device: Device) -> Launch:
-    channels = problem.groups * problem.group_channels
     run = problem.group_size if problem.groups_are_contiguous else problem.group_channels
     access = Access(
         run_size=device.tuning.known_run(run, problem.rows * problem.group_size),
@@ -31,11 +31,11 @@ def plan_small_groups(problem: Problem, device: Device) -> Launch:
     )
     kernel = problem.kernel("small", problem.activation)
     arguments: Struct = {
-        "shape": problem.shape(),
+        "shape": problem.forward_shape(),
         "rows": problem.rows,
         "channel_stride": 1 if problem.channels_last else problem.positions,
-        "position_stride": channels if problem.channels_last else 1,
+        "position_stride": problem.channels if problem.channels_last else 1,
     }
     launch = one_item_each(kernel, problem.rows, problem.group_size, device, arguments)
     data = problem.input_bytes
-    return launch._replace(access=access).moving(data, data)
+    return problem.switched(launch._replace(access=access)).moving(data, data)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <dpreduce/core/sycl.hpp>
+#include <dpreduce/core/short_floats.hpp>
 
 namespace dpreduce {
 
@@ -32,7 +32,7 @@ template <class Real>
 inline constexpr bool is_complex<Complex<Real>> = true;
 
 template <class T>
-using Working = std::conditional_t<std::is_same_v<T, sycl::half>, float, T>;
+using Working = std::conditional_t<is_short_float<T>, float, T>;
 
 /// A real number from the host, in both widths, so that a float32 kernel never touches a double.
 struct HostReal {

@@ -78,12 +78,6 @@ DPREDUCE_SWITCH(bool, sub_group_per_group)
 /// How many columns of a panel each lane takes at a time.
 DPREDUCE_SWITCH(int, lane_columns)
 
-/// What `block_lines` is to a fold, for GroupNorm's second pass over a panel.
-DPREDUCE_SWITCH(int, written_lines)
-
-/// How many blocks a sub-group keeps in registers from GroupNorm's first pass to its second.
-DPREDUCE_SWITCH(int, held_blocks)
-
 /// Whether lanes that hold the same result all store it. On the CPU a store by one lane is a
 /// scatter, and the same store by all is a plain one.
 inline bool all_lanes_store() { return lone_sub_group() && masks_are_slow(); }
@@ -100,7 +94,15 @@ inline bool is_broadcast(int input) { return broadcast_inputs() >> input & 1; }
 DPREDUCE_SWITCH(bool, dense_outputs)
 
 /// How the outputs hold what `finish` returns.
-enum class Format { as_computed, real_part, float16, low_32_bits, low_16_bits, low_8_bits };
+enum class Format {
+  as_computed,
+  real_part,
+  float16,
+  bfloat16,
+  low_32_bits,
+  low_16_bits,
+  low_8_bits
+};
 DPREDUCE_SWITCH(Format, result_format)
 
 /// Whether the output takes states, unfinished.
@@ -132,15 +134,6 @@ DPREDUCE_SWITCH(bool, is_split)
 /// Whether the last work-group does that, and not a second launch.
 DPREDUCE_SWITCH(bool, last_group_merges)
 
-/// Whether a call has one of its optional arrays, and whether that holds float16. Arguments would
-/// do on a GPU; the CPU masks the access instead, and takes hundreds of cycles to suppress the
-/// fault.
-enum class Optional { weight, bias, statistics };
-DPREDUCE_SWITCH(int, absent_arrays)
-DPREDUCE_SWITCH(int, half_arrays)
-inline bool is_given(Optional array) { return !(absent_arrays() >> int(array) & 1); }
-inline bool is_half(Optional array) { return half_arrays() >> int(array) & 1; }
-
 /// Whether each result of the columns kernel comes of several neighbouring columns.
 DPREDUCE_SWITCH(bool, grouped_columns)
 
@@ -150,6 +143,9 @@ DPREDUCE_SWITCH(bool, consecutive_positions)
 
 /// Whether the arrays of a uint8 kernel hold booleans.
 DPREDUCE_SWITCH(bool, bytes_are_booleans)
+
+/// Whether the arrays of a float16 kernel hold bfloat16.
+DPREDUCE_SWITCH(bool, shorts_are_bfloat16)
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {

@@ -55,17 +55,18 @@ struct For {
   }
 };
 
-/// NumPy's letter for the kind of T, times 256, plus its size.
+/// NumPy's letter for the kind of T, times 256, plus its size. To NumPy, bfloat16 is of kind V.
 template <class T>
 constexpr int dtype_code() {
   constexpr bool is_real = std::is_floating_point_v<Working<T>>;
   static_assert(is_complex<T> || is_real || std::is_integral_v<T>,
                 "contract: has a finish that returns neither a number nor a std::tuple of numbers");
-  const char kind = is_complex<T>             ? 'c'
-                    : is_real                 ? 'f'
-                    : std::is_same_v<T, bool> ? 'b'
-                    : std::is_signed_v<T>     ? 'i'
-                                              : 'u';
+  const char kind = is_complex<T>                 ? 'c'
+                    : std::is_same_v<T, BFloat16> ? 'V'
+                    : is_real                     ? 'f'
+                    : std::is_same_v<T, bool>     ? 'b'
+                    : std::is_signed_v<T>         ? 'i'
+                                                  : 'u';
   return kind * 256 + sizeof(T);
 }
 

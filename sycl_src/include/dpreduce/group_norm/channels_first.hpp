@@ -56,27 +56,29 @@ class Held {
 /// The first blocks of each sub-group's share stay in registers between the two passes. Only what
 /// follows them is read twice.
 struct ChannelsFirst {
-  Shape shape;
+  ForwardShape shape;
   RowTasks tasks;
 
   template <class Activation, class T>
-  void normalise(const Item& item, const Problem<T>& problem, void* local) const {
-    using Op = typename Problem<T>::Op;
-    using State = typename Op::State;
-    const Op op;
+  void normalise(const Item& item, const Problem<T>& all, void* local) const {
+    using State = typename Problem<T>::State;
+    const typename Problem<T>::Merging op;
     GroupScratch<State> scratch(static_cast<State*>(local));
     tasks.for_each(item, [&](Index row, Index piece, Range share) {
       const auto [sample, group] = shape.groups.divide(row);
+      const Problem<T> problem = all.of_sample(sample);
       const Index first = group * tasks.row_size + share.begin;
-      const T* x = problem.x + sample * shape.x_sample_stride + first;
-      T* y = problem.y + sample * shape.y_sample_stride + first;
+      const Index first_channel = group * shape.group_channels.value;
+      const T* x = problem.x + first;
+      T* y = problem.y + first;
+      const auto [channel, left] = run_at(first, share.size());
       const bool can_hold = can_load_whole(x) && can_store_whole(y);
-      Held<T> held(can_hold ? at_most(share.size() / block_step, held_blocks()) : 0);
+      Held<T> held(can_hold ? at_most(left / block_step, held_blocks()) : 0);
       const Index rest = share.size() - held.size();
 
       State own = op.identity();
       if (!is_split() && rest > 0) {
-        own = fold_run(op, own, {x + held.size()}, {1}, rest, {prefetch_distance<T>()});
+        own = measure(problem, first + held.size(), rest, first_channel);
         // A state that all lanes share takes few registers, and leaves room for the blocks.
         if (held_blocks()) own = from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
       }
@@ -85,12 +87,16 @@ struct ChannelsFirst {
         own = merge_every(op, tasks.rank(item), tasks.team_size(item), shape.states,
                           [&](int i) { return problem.measured[row * shape.states + i]; });
       } else if (held_blocks()) {
-        const State part = held.size() > 0 ? held.fold(op) : op.identity();
+        State part = op.identity();
+        if (held.size() > 0) {
+          part = held.fold(typename Problem<T>::Op());
+          part = problem.parameters.moved(part, channel, first_channel);
+        }
         own = rest > 0 ? op.combine(part, select(this_lane() == 0, own, op.identity())) : part;
       }
 
-      const auto normaliser = tasks.combine_for_all(op, item, own, scratch, [&](const State& all) {
-        const Normaliser normaliser(all, shape.eps);
+      const auto normaliser = finish_for_all(op, item, own, scratch, [&](const State& moments) {
+        const auto normaliser = problem.normaliser(moments, first_channel);
         if (piece == 0 && this_lane() == 0) problem.store_statistics(normaliser, row);
         return normaliser;
       });
@@ -99,6 +105,65 @@ struct ChannelsFirst {
       held.for_each([&](const Block<T>& block) { writer.write(block); });
       writer.stream(x + held.size(), rest);
     });
+  }
+
+ private:
+  /// As RowTasks::combine_for_all. Beside the held blocks there is no room for two states in each
+  /// lane, so here only states that all lanes share are merged in pairs.
+  template <Operator Op, class State, class Finish>
+  static auto finish_for_all(const Op& op, const Item& item, const State& own,
+                             GroupScratch<State>& scratch, Finish finish) {
+    const auto of_all_lanes = [&](const State& state) {
+      return from_lane_to_all(this_sub_group(), combine_lanes(op, state), 0);
+    };
+    State total = of_all_lanes(own);
+    if (!cooperative()) return finish(total);
+
+    const int count = sub_group_count(), number = sub_group_number();
+    State* const parts = scratch.next_slots(count);
+    const Slots<decltype(finish(total))> result(scratch.next_slots(count), 1);
+    static_assert(sizeof(finish(total)) <= sizeof(State));
+    parts[number] = total;
+    local_barrier(item);
+    if (number == 0) {
+#pragma nounroll
+      for (int first = 0; first < count; first += lanes) {
+        const int i = first + this_lane();
+        const State next = of_all_lanes(i < count ? parts[i] : op.identity());
+        total = first == 0 ? next : op.combine(total, next);
+      }
+      result.set(0, finish(total));
+    }
+    local_barrier(item);
+    return result.get(0);
+  }
+
+  /// Elements that are measured together. With a pre_bias, they are those of one channel.
+  struct Run {
+    Index channel;
+    Index size;
+  };
+
+  /// The run that starts at element `first` of a sample, and has at `most` so many.
+  Run run_at(Index first, Index most) const {
+    if (is_split() || !is_given(Optional::pre_bias)) return {0, most};
+    const auto [channel, position] = shape.positions.divide(first);
+    return {channel, std::min(shape.positions.value - position, most)};
+  }
+
+  /// This lane's moments of `size` elements from `first` on, in the frame of the channel `frame`.
+  template <class T>
+  auto measure(const Problem<T>& problem, Index first, Index size, Index frame) const {
+    const typename Problem<T>::Op op;
+    auto state = op.identity();
+    for (Run run = run_at(first, size);; ++run.channel) {
+      state = fold_run(op, state, {problem.x + first}, {1}, run.size, {prefetch_distance<T>()});
+      first += run.size, size -= run.size;
+      // The state follows the channels, so that each of them costs one merge and not two.
+      state = problem.parameters.moved(state, run.channel, size > 0 ? run.channel + 1 : frame);
+      if (size == 0 || !is_given(Optional::pre_bias)) return state;
+      run.size = std::min(shape.positions.value, size);
+    }
   }
 };
 

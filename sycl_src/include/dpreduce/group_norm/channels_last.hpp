@@ -1,8 +1,7 @@
 // GroupNorm on (N, positions, C): each group is a few neighbouring columns.
 #pragma once
 
-#include <dpreduce/group_norm/problem.hpp>
-#include <dpreduce/work_group/columns.hpp>
+#include <dpreduce/group_norm/panel_tasks.hpp>
 
 namespace dpreduce::group_norm {
 
@@ -12,66 +11,47 @@ namespace dpreduce::group_norm {
 /// It then works out each column's map, and its lanes keep those of their columns in registers
 /// while they walk down the lines.
 struct ChannelsLast {
-  Shape shape;
-  PanelShape panel_shape;
-  Divisor panels;  // Across the channels.
-  Divisor pieces;  // Down the positions.
-  Index panel_width;
-  Index piece_rows;
+  ForwardShape shape;
+  PanelTasks tasks;
 
   template <class Activation, class T>
-  void normalise(const Item& item, const Problem<T>& problem, void* local) const {
+  void normalise(const Item& item, const Problem<T>& all, void* local) const {
     using Op = typename Problem<T>::Op;
     const Op op;
-    const auto [after_panel, panel_number] = panels.divide(item.group);
-    const auto [sample, piece] = pieces.divide(after_panel);
-    const Range columns = Range{0, shape.channels()}.part(panel_number, panel_width);
-    const Range rows = Range{0, shape.positions.value}.part(piece, piece_rows);
-    const Index corner = rows.begin * shape.channels() + columns.begin;
-    const T* x = problem.x + sample * shape.x_sample_stride + corner;
-    T* y = problem.y + sample * shape.y_sample_stride + corner;
-    const Panel panel{panel_shape, int(columns.size())};
+    const PanelTask task = tasks.of(item, shape);
+    const Panel& panel = task.panel;
+    const Problem<T> problem = all.of_sample(task.sample);
+    const Index corner = task.positions.begin * shape.channels() + task.channels.begin;
+    const T* x = problem.x + corner;
+    T* y = problem.y + corner;
 
     const Slots<typename Op::State> states(local, is_split() ? panel.line_width() : panel.slots());
     if (!is_split()) {
       clear_slots(op, item, panel, states);
-      PanelFold<Op>{op, panel, states, {1}, {shape.channels()}}.add({x}, rows.size());
+      PanelFold<Op>{op, panel, states, {1}, {shape.channels()}}.add({x}, task.positions.size());
       merge_copies(op, item, panel, states);
     }
 
     // The maps take the states' slots. A team overwrites only those that it has read.
     const auto maps = states.template reused<ChannelMap<Working<T>>>();
-    const Index first_group = shape.group_channels.divide(columns.begin).quotient;
-    const Index last_group = shape.group_channels.divide(columns.end - 1).quotient;
-    for_each_group(last_group + 1 - first_group, [&](int number, auto team) {
-      const Index group = first_group + number;
-      const Index row = sample * shape.groups.value + group, size = shape.group_channels.value;
-      const Index start = group * size - columns.begin;
-      const int begin = at_most(start, panel.width), end = at_most(start + size, panel.width);
-      const auto moments = team.merge(op, is_split() ? shape.states : size, [&](Index i) {
-        return is_split() ? problem.measured[row * shape.states + i] : states.get(begin + i);
+    task.for_each_group([&](const GroupColumns& group, auto team) {
+      const Index first = group.first_channel;
+      const int count = is_split() ? shape.states : shape.group_channels.value;
+      const auto moments = team.merge(typename Problem<T>::Merging(), count, [&](Index i) {
+        if (is_split()) return problem.measured[group.row * shape.states + i];
+        return problem.parameters.moved(states.get(group.begin + i), first + i, first);
       });
-      const Normaliser normaliser(moments, shape.eps);
-      if (piece == 0 && start >= 0 && team.rank() == 0) problem.store_statistics(normaliser, row);
-      for (Index i = 0; i < std::min<Index>(size, panel.width); i += team.size) {
-        const Index column = begin + i + team.rank();
-        if (team.rank() >= int(end - begin - i)) continue;
-        const auto map = problem.channel_map(normaliser, columns.begin + column);
-        for (Index copy = 0; copy < panel_shape.rows_per_line.value; ++copy) {
-          maps.set(copy * panel.width + column, map);
-        }
-      }
+      const auto normaliser = problem.normaliser(moments, first);
+      if (task.leads(group) && team.rank() == 0) problem.store_statistics(normaliser, group.row);
+      task.set_maps(group, team, maps,
+                    [&](Index channel) { return problem.channel_map(normaliser, channel); });
     });
     local_barrier(item);
 
-    const Index stride = shape.channels() * panel_shape.rows_per_line.value;
-    const PanelStreams streams(panel, rows.size(), written_lines());
-    streams.for_each_turn(0, [&](Index line, Index spacing, Index rows) {
-      panel.for_each_strip(rows, lanes * lane_columns(), written_lines(), [&](const Strip& strip) {
-        const Index top = (line + strip.line * spacing) * stride;
-        write_strip<Activation>(strip, x + top, y + top, spacing * stride, maps);
-      });
-    });
+    task.for_each_strip(shape.channels(), written_lines(),
+                        [&](const Strip& strip, Index top, Index stride) {
+                          write_strip<Activation>(strip, x + top, y + top, stride, maps);
+                        });
   }
 
  private:

@@ -1,6 +1,7 @@
 // From a group's moments to the arithmetic that each of its elements gets.
 #pragma once
 
+#include <dpreduce/group_norm/switches.hpp>
 #include <dpreduce/operators/moments.hpp>
 
 namespace dpreduce::group_norm {
@@ -21,19 +22,41 @@ struct ChannelMap {
   Real offset;
 
   Real operator()(Real x) const { return sycl::fma(sycl::fma(x, scale, -centre), gain, offset); }
+
+  /// Another lane's map, for the same group. Only what differs between channels is moved.
+  template <class Shuffle>
+  ChannelMap shuffled(Shuffle shuffle) const {
+    return {scale, is_given(Optional::pre_bias) ? shuffle(centre) : centre, shuffle(gain),
+            shuffle(offset)};
+  }
 };
 
 template <class Real>
-struct Affine {
+struct Channel {
   Real weight;
   Real bias;
+  Real pre_bias;
 };
 
+/// (a - b) / 2, with neither rounding nor overflow.
+template <class Real>
+TwoPart<Real> half_gap(Real a, Real b) {
+  return TwoPart<Real>::sum_of(a / 2, -b / 2);
+}
+
+/// A pre_bias is never added to an element. Each channel is measured as it is, and its moments are
+/// moved into the frame of one channel: the values x + pre_bias, less that channel's pre_bias.
 template <class Real>
 class Normaliser {
  public:
-  Normaliser(const MomentsState<Real>& moments, const Epsilon& eps)
-      : mean_(moments.unscaled_mean()) {
+  /// `frame` is the pre_bias of the channel in whose frame the moments are.
+  Normaliser(const MomentsState<Real>& moments, const Epsilon& eps, Real frame)
+      : frame_(frame), mean_(moments.unscaled_mean()) {
+    if (is_given(Optional::pre_bias)) {
+      const Real low = times_power_of_two(moments.mean.low, moments.finite_exponent());
+      mean_ = (mean_ + frame) + (moments.is_all_finite() ? low : 0);
+    }
+
     // Add variance and eps at the scale of the larger, where neither can overflow.
     const int exponent = moments.finite_exponent(), eps_exponent = eps.half_exponent;
     const Real variance = quick_divide(moments.m2.high, moments.count.high);
@@ -58,22 +81,19 @@ class Normaliser {
   Real mean() const { return mean_; }
   Real rstd() const { return rstd_; }
 
-  /// The part of a channel's map that is its own: the gain and the offset.
-  Affine<Real> folded_into(const Affine<Real>& affine) const {
-    const Real gain = gain_ * affine.weight;
+  ChannelMap<Real> for_channel(const Channel<Real>& channel) const {
+    TwoPart<Real> centre = centre_;
+    if (is_given(Optional::pre_bias)) {
+      centre = centre + half_gap(frame_, channel.pre_bias).scaled(scale_).scaled(2);
+    }
+    const Real gain = gain_ * channel.weight;
     // An infinite weight makes each result infinite by itself; in the offset it would make NaN.
-    return {gain, sycl::fma(-centre_.low, is_finite(gain) ? gain : 0, affine.bias)};
-  }
-
-  ChannelMap<Real> with(const Affine<Real>& folded) const {
-    return {scale_, centre_.high, folded.weight, folded.bias};
-  }
-
-  ChannelMap<Real> for_channel(const Affine<Real>& affine) const {
-    return with(folded_into(affine));
+    const Real offset = sycl::fma(-centre.low, is_finite(gain) ? gain : 0, channel.bias);
+    return {scale_, centre.high, gain, offset};
   }
 
  private:
+  Real frame_;
   Real mean_;
   Real rstd_;
   Real scale_;

@@ -2,17 +2,9 @@
 #pragma once
 
 #include <dpreduce/group_norm/problem.hpp>
-#include <dpreduce/sub_group/memory.hpp>
 #include <dpreduce/sub_group/team.hpp>
 
 namespace dpreduce::group_norm {
-
-/// What a sub-group writes at a time: striped elements, as many as one block message moves.
-inline constexpr int block_size = longest_message;
-inline constexpr int block_step = block_size * lanes;
-
-template <class T>
-using Block = Tile<T, block_size>;
 
 /// Writes a sub-group's share of a group, block after block. The whole sub-group calls each member.
 ///
@@ -78,8 +70,8 @@ class RowWriter {
   const int inverse_size_;  // Of a channel, or of a block if that is smaller, in fixed point.
   Index channel_;           // That of the next element.
   Index left_;              // How many elements of that channel are still to come.
-  Index window_start_;  // Lane 0 has this channel's coefficients, and the others the next ones'.
-  Affine<Real> window_;
+  Index window_start_;      // Lane 0 has this channel's map, and the others the next ones'.
+  ChannelMap<Real> window_;
 
   /// A block may have more channels than the window. The size of so short ones is a switch.
   static bool has_short_channels() { return run_size() != 0; }
@@ -100,11 +92,11 @@ class RowWriter {
 
   void load_window(Index start) {
     window_start_ = start;
-    Affine<Real> affine{};
+    Channel<Real> channel{};
     if (this_lane() < at_most(problem_.channels() - start, lanes)) {
-      affine = problem_.affine(start + this_lane());
+      channel = problem_.parameters.channel(start + this_lane());
     }
-    window_ = normaliser_.folded_into(affine);
+    window_ = normaliser_.for_channel(channel);
   }
 
   /// The lane that has the present channel. The window then also has the next `more`.
@@ -114,7 +106,7 @@ class RowWriter {
   }
 
   ChannelMap<Real> map_in(int lane) const {
-    return normaliser_.with(from_lane_to_all(this_sub_group(), window_, lane));
+    return window_.shuffled([&](Real x) { return from_lane_to_all(this_sub_group(), x, lane); });
   }
 
   /// For channels that are not short.
@@ -146,7 +138,8 @@ class RowWriter {
       const int first = borders_before(k * lanes);
       load_window(channel_ + first);
       const int lane = borders_before(k * lanes + this_lane()) - first;
-      block[k] = Activation::apply(normaliser_.with(from_lane(window_, lane))(block[k]));
+      const auto map = window_.shuffled([&](Real x) { return from_lane(x, lane); });
+      block[k] = Activation::apply(map(block[k]));
     });
     return block;
   }

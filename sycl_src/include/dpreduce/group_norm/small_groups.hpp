@@ -8,13 +8,13 @@
 namespace dpreduce::group_norm {
 
 struct SmallGroups {
-  Shape shape;
+  ForwardShape shape;
   Index rows;  // Groups of all samples.
   Index channel_stride;
   Index position_stride;
 
   template <class Activation, class T>
-  void normalise(const Item& item, const Problem<T>& problem, void*) const {
+  void normalise(const Item& item, const Problem<T>& all, void*) const {
     const Index first_row = item.group * item.get_local_range(0) + sub_group_number() * lanes;
     const int active = at_most(rows - first_row, lanes);
     if (active == 0) return;
@@ -22,13 +22,13 @@ struct SmallGroups {
     const Index row = first_row + std::min(this_lane(), active - 1);
     const auto [sample, number] = shape.groups.divide(row);
     const Index first_channel = number * channels(), offset = first_channel * channel_stride;
-    const Group<T> group{problem.x + sample * shape.x_sample_stride + offset,
-                         problem.y + sample * shape.y_sample_stride + offset, first_channel};
+    const Problem<T> problem = all.of_sample(sample);
+    const Group<T> group{problem.x + offset, problem.y + offset, first_channel};
 
-    const Normaliser normaliser(measure(group.x), shape.eps);
+    const auto normaliser = problem.normaliser(measure(problem, group), first_channel);
     if (this_lane() < active) problem.store_statistics(normaliser, first_row + this_lane());
     if (item_loads() == ItemLoads::transposed) {
-      write_together<Activation>(problem, group, normaliser, active);
+      write_together<Activation>(all, group, normaliser, active);
     } else if (this_lane() < active) {
       write_alone<Activation>(problem, group, normaliser);
     }
@@ -47,9 +47,16 @@ struct SmallGroups {
   int size() const { return channels() * positions(); }
 
   template <class T>
-  auto measure(const T* x) const {
+  auto measure(const Problem<T>& problem, const Group<T>& group) const {
     using Op = typename Problem<T>::Op;
     const Op op;
+    const T* x = group.x;
+    if (is_given(Optional::pre_bias)) {
+      return merge_every(op, 0, 1, channels(), [&](int i) {
+        const auto own = fold_alone(op, {x + i * channel_stride}, {position_stride}, positions());
+        return problem.parameters.moved(own, group.first_channel + i, group.first_channel);
+      });
+    }
     // One run covers the group if it is contiguous; if not, one for each position does.
     const int runs = single_run() ? 1 : positions();
     const int length = run_size() ? run_size() : single_run() ? size() : channels();
@@ -73,7 +80,8 @@ struct SmallGroups {
     }
   }
 
-  /// For contiguous groups: the lanes lie along each in turn.
+  /// For contiguous groups of samples that share their parameters: the lanes lie along each in
+  /// turn.
   template <class Activation, class T, class Real>
   void write_together(const Problem<T>& problem, const Group<T>& own,
                       const Normaliser<Real>& normaliser, int groups) const {
@@ -88,8 +96,8 @@ struct SmallGroups {
       const int channel = !inside ? 0 : channels_last ? element - outer * inner : outer;
       const int least = sycl::group_broadcast(this_sub_group(), channel);
 
-      Affine<Real> affine{};
-      if (shape.groups.value == 1) affine = problem.affine(channel);
+      Channel<Real> affine{};
+      if (shape.groups.value == 1) affine = problem.parameters.channel(channel);
       // As a loop, the CPU compiler would pass each broadcast through memory.
       unrolled<lanes>([&](int lane) {
         if (lane >= groups) return;
@@ -97,7 +105,7 @@ struct SmallGroups {
         if (shape.groups.value > 1) {
           // These lanes' channels follow each other, so a load and a shuffle spare a gather.
           if (least + this_lane() < channels()) {
-            affine = problem.affine(group.first_channel + least + this_lane());
+            affine = problem.parameters.channel(group.first_channel + least + this_lane());
           }
           affine = from_lane(affine, (channel - least) & (lanes - 1));
         }

@@ -41,6 +41,7 @@ void store_encoded(void* array, Index offset, Result result) {
     store_if(Format::real_part, result.re);
   } else if constexpr (std::is_same_v<Result, float>) {
     store_if(Format::float16, sycl::half(result));
+    store_if(Format::bfloat16, BFloat16(result));
   } else if constexpr (std::is_integral_v<Result> && sizeof(Result) == 8) {
     store_if(Format::low_32_bits, std::uint32_t(result));
     store_if(Format::low_16_bits, std::uint16_t(result));

@@ -26,27 +26,29 @@ struct Mean {
   static Attempt<State> fold(Presence auto present, const Tile<T, N>& tile) {
     if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) {
       return {{Sum::of(IntegerSum<T>::partial_sum(tile)), {}}};
-    } else if constexpr (!can_overflow) {
+    } else if (!can_overflow()) {
       return {{RealSum<T, Real>::fold(present, tile).state, {}}};
     } else {
       // Infinities and NaN count as huge too, and come through the scaled sum unchanged.
-      const Real plain = RealSum<T>::fold(present, tile).state.high;
+      const Real plain = RealSum<T, Real>::fold(present, tile).state.high;
       const bool is_ordinary = sycl::fabs(plain) < greatest * shrink;
       // Processors multiply slowly near underflow. These offsets keep every element away from it,
       // cancel in pairs, and are far below the last place of a huge sum.
       constexpr Real offset = 0x1p-32f;
-      const auto shrunk = [&](int k) { return (tile[k] + (k % 2 ? offset : -offset)) * shrink; };
+      const auto shrunk = [&](int k) {
+        return (Real(tile[k]) + (k % 2 ? offset : -offset)) * shrink;
+      };
       const Real scaled = fold_tree<N>(shrunk, std::plus());
       return {{Sum::of(is_ordinary ? plain : 0), Sum::of(is_ordinary ? 0 : scaled)}};
     }
   }
 
   static State combine(const State& a, const State& b) {
-    return {a.ordinary + b.ordinary, can_overflow ? a.huge + b.huge : Sum{}};
+    return {a.ordinary + b.ordinary, can_overflow() ? a.huge + b.huge : Sum{}};
   }
 
   static Real finish(const State& state, const Options& options) {
-    if constexpr (!can_overflow) {
+    if (!can_overflow()) {
       const Real sum = state.ordinary.high;
       return is_finite(sum) ? divide(state.ordinary, options.count) : sum;
     }
@@ -63,7 +65,8 @@ struct Mean {
  private:
   using Sum = TwoPart<Real>;
 
-  static constexpr bool can_overflow = std::is_same_v<T, Real>;
+  static bool can_overflow() { return has_range_of<T, Real>(); }
+
   static constexpr Real greatest = std::numeric_limits<Real>::max();
   static constexpr Real shrink = 0x1p-64f;
 

@@ -55,20 +55,20 @@ template <class T, class Real>
 class MomentsTally {
  public:
   /// The squares of float16 and of narrow integers are always in range.
-  static constexpr bool needs_scale = std::is_same_v<T, Real> || sizeof(T) > sizeof(Real);
+  static bool needs_scale() { return has_range_of<T, Real>() || sizeof(T) > sizeof(Real); }
 
   template <int N>
   void add(const auto&, bool is_first, Presence auto present, const Tile<T, N>& tile) {
     if (is_first) {
-      if (needs_scale) scale_ = scale_for(size_of(tile));
+      if (needs_scale()) scale_ = scale_for(size_of(tile));
       pivot_ = sycl::fma(pivot_for(present, tile), scale(), negligible) - negligible;
     } else {
       move_pivot();
     }
     Sums sums = deviations(present, tile, is_first);
-    if (needs_scale && !is_first) {
+    if (needs_scale() && !is_first) {
       // A tile that is too large for the scale is taken again, at a smaller one.
-      while (!(sums.squares < most_squares) & (scale_ > least_scale)) {
+      while ((sums.squares >= most_squares) & (scale_ > least_scale)) {
         // Unless its terms cancel, the sum of the deviations tells how far to go.
         const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);
         rescale(scale_for(size * power_of_two<Real>(exponent_in(scale_))));
@@ -85,7 +85,7 @@ class MomentsTally {
     const Real m2 = sycl::fma(-excess_, shift, squares_.high) + squares_.low;
     // Zeros fit any exponent. They get the one that ordinary data have, which spares aligning.
     const bool is_zeros = (pivot_ == 0) & (squares_.high == 0);
-    const int exponent = needs_scale && !is_zeros ? exponent_in(scale_) : 0;
+    const int exponent = needs_scale() && !is_zeros ? exponent_in(scale_) : 0;
     const bool all_finite = std::is_integral_v<T> || is_finite(excess_);
     return {{Parts::of(count_), Parts::of(pivot_).plus(shift), Parts::of(m2),
              all_finite ? exponent : MomentsState<Real>::in_place_of_exponent(excess_)}};
@@ -113,7 +113,7 @@ class MomentsTally {
   static constexpr Real overflowed = std::numeric_limits<Real>::max() / 256;
   static constexpr auto bits_of_one = __builtin_bit_cast(Bits<Real>, Real(1));
 
-  Real scale() const { return needs_scale ? scale_ : 1; }
+  Real scale() const { return needs_scale() ? scale_ : 1; }
 
   static int exponent_in(Real scale) {
     return (bits_of_one - sycl::bit_cast<Bits<Real>>(scale)) >> fraction_bits<Real>;
@@ -215,18 +215,19 @@ struct Moments {
   }
 
   static State combine(State a, State b) {
-    // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
-    while (a.exponent != b.exponent) {
-      const Real sum = a.sum_of_non_finite() + b.sum_of_non_finite();
-      if (sum != 0) a.exponent = b.exponent = State::in_place_of_exponent(sum);
-      // Zeros fit any exponent, so they get no say in it.
-      if (a.is_all_zeros()) a.exponent = b.exponent;
-      if (b.is_all_zeros()) b.exponent = a.exponent;
-      const auto target = std::max(a.exponent, b.exponent);
-      a.approach(target);
-      b.approach(target);
-    }
+    align(a, b);
     return chan_merge(a, b);
+  }
+
+  /// The moments of the same data, each plus twice `half`. In that form the addend may be the
+  /// difference of any two finite numbers.
+  static State shifted(State state, const TwoPart<Real>& half) {
+    State addend = Moments<Real>::load(half.high);
+    addend.mean.low = half.low * power_of_two<Real>(-addend.finite_exponent());
+    align(state, addend);
+    state.mean = state.mean + addend.mean.scaled(2);
+    state.m2.high += addend.m2.high;  // Zero, unless the addend is not finite.
+    return state;
   }
 
   /// All of a team's states at once. It takes a few plain sums, where a tree of `combine` would
@@ -234,7 +235,7 @@ struct Moments {
   static State combine_lanes(const auto& team, State own) {
     const Real non_finite = team.sum(own.sum_of_non_finite());
     int exponent = 0;
-    if constexpr (Tally::needs_scale) {
+    if (Tally::needs_scale()) {
       constexpr int lowest = -exponent_limit<Real>;
       own.exponent = own.is_all_zeros() ? lowest : own.finite_exponent();
       exponent = team.greatest(int(own.exponent));
@@ -261,6 +262,21 @@ struct Moments {
 
  private:
   using Parts = TwoPart<Real>;
+
+  /// Gives both the same exponent.
+  static void align(State& a, State& b) {
+    // A loop also for the CPU compiler, which computes both sides of an `if` but skips this.
+    while (a.exponent != b.exponent) {
+      const Real sum = a.sum_of_non_finite() + b.sum_of_non_finite();
+      if (sum != 0) a.exponent = b.exponent = State::in_place_of_exponent(sum);
+      // Zeros fit any exponent, so they get no say in it.
+      if (a.is_all_zeros()) a.exponent = b.exponent;
+      if (b.is_all_zeros()) b.exponent = a.exponent;
+      const auto target = std::max(a.exponent, b.exponent);
+      a.approach(target);
+      b.approach(target);
+    }
+  }
 
   static State chan_merge(const State& a, const State& b) {
     // Starting from the heavier side keeps the shift, and so its rounding error, below the spread.

@@ -19,7 +19,7 @@ struct Statistics : Moments<T, Real> {
     void add(const Statistics& op, bool is_first, Presence auto present, Tile<T, N> tile) {
       if constexpr (!std::is_integral_v<T>) {
         const bool is_norm = Statistic(variant()) == Statistic::norm;
-        unrolled<N>([&](int k) { tile[k] = is_norm ? sycl::fabs(tile[k]) : tile[k]; });
+        unrolled<N>([&](int k) { tile[k] = is_norm ? magnitude(tile[k]) : tile[k]; });
       }
       MomentsTally<T, Real>::add(op, is_first, present, tile);
     }

@@ -5,9 +5,9 @@
 #include <dpreduce/core/arithmetic.hpp>
 #include <dpreduce/cpu/streams.hpp>
 #include <dpreduce/item/stretch.hpp>
-#include <dpreduce/sub_group/team.hpp>
 #include <dpreduce/work_group/panel.hpp>
 #include <dpreduce/work_group/slots.hpp>
+#include <dpreduce/work_group/teams.hpp>
 
 namespace dpreduce {
 
@@ -209,35 +209,6 @@ void merge_copies(const Op& op, const sycl::nd_item<1>& item, const Panel& panel
       local_barrier(item);
     }
   }
-}
-
-/// The `Size` lanes that merge the states of one group of columns: one, or a whole sub-group.
-template <int Size>
-struct GroupTeam {
-  static constexpr int size = Size;
-
-  static int rank() { return Size == 1 ? 0 : this_lane(); }
-
-  /// get(0) ... get(count - 1) combined, in every lane. A sub-group does not keep their order.
-  template <Operator Op, class Get>
-  static typename Op::State merge(const Op& op, int count, Get get) {
-    if constexpr (Size == 1) return merge_every(op, 0, 1, count, get);
-    // A loop that all lanes share shows the CPU compiler that they read neighbouring states.
-    typename Op::State own = op.identity();
-    for (Index first = 0; first < count; first += lanes) {
-      typename Op::State next = op.identity();
-      if (this_lane() < int(count - first)) next = get(first + this_lane());
-      own = first == 0 ? next : op.combine(own, next);
-    }
-    return from_lane_to_all(this_sub_group(), combine_lanes(op, own), 0);
-  }
-};
-
-/// Shares out the calls `work(0, team)` ... `work(count - 1, team)` between the work-group's teams.
-template <class Work>
-void for_each_group(int count, Work work) {
-  if (!sub_group_per_group()) return for_each_slot(count, [&](int i) { work(i, GroupTeam<1>()); });
-  for (int i = sub_group_number(); i < count; i += sub_group_count()) work(i, GroupTeam<lanes>());
 }
 
 }  // namespace dpreduce

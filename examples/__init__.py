@@ -1,0 +1,1 @@
+"""Programs that use dpreduce. Run one with `python -m examples.NAME`."""
