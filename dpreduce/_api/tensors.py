@@ -45,7 +45,7 @@ class TensorQueue(BorrowedQueue):
         else:
             tensor = torch.empty_strided(shape, strides, dtype=kind, device=self.device)
         view = TensorView(tensor, dtype, self)
-        if self.finishes_calls and (size := tensor.nbytes) >= LARGE_BYTES:
+        if self.finishes_calls and (size := view.size * dtype.itemsize) >= LARGE_BYTES:
             advise_huge_pages(view._pointer, size)
         return view
 
@@ -73,7 +73,7 @@ def _cpu_queue() -> TensorQueue:
 
 @functools.cache
 def _stream_queue(address: int, device: torch.device) -> TensorQueue:
-    """PyTorch's streams last as long as the process, so an address stands for one queue."""
+    """PyTorch's own streams last as long as the process, so an address stands for one queue."""
     version = str(torch.version.xpu)
     if not version.startswith(str(ONEAPI_YEAR)):
         raise RuntimeError(

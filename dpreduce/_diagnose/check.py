@@ -40,6 +40,7 @@ _GROUP_NORMS = (
     ((5, 24, 301), 8, True),
     ((1, 32, 100_003), 4, True),
 )
+_SHORT_CHANNELS = ((48, 256, 49), 2, False)  # With a pre_bias, these are measured one by one.
 
 
 def _reduction(
@@ -82,14 +83,17 @@ def _gradients(
     grad, x = (dpnp.asarray(np.moveaxis(a, 1, axis).copy(), sycl_queue=queue) for a in hosts)
     weight, bias, pre_bias = dpnp.asarray(parameters, sycl_queue=queue)
     options = {"pre_bias": pre_bias, "activation": activation, "channel_axis": axis}
-    statistics = dr.group_norm(x, groups, weight, bias, return_stats=True, **options)[1:]
-    arguments = (grad, x, *statistics, weight, bias)
-    found = [dpnp.asnumpy(one) for one in dr.group_norm_backward(*arguments, **options)]
+
+    def both_passes() -> dr.Gradients:
+        _, mean, rstd = dr.group_norm(x, groups, weight, bias, return_stats=True, **options)
+        return dr.group_norm_backward(grad, x, mean, rstd, weight, bias, **options)
+
+    found = [dpnp.asnumpy(one) for one in both_passes()]
     found[0] = np.moveaxis(found[0], axis, 1)
     expected = gradients(hosts[0], hosts[1], groups, list(parameters), activation=activation)
     if (error := max(map(gradient_error, found, expected, strict=True))) > 1:
         raise WrongResultError(f"{error:.3g} times the allowed error")
-    return dr.explain(dr.group_norm_backward, *arguments, **options)
+    return dr.explain(both_passes)
 
 
 def _strided_copy(queue: dpctl.SyclQueue) -> dr.Explanation:
@@ -142,7 +146,7 @@ def checks(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Check]]:
     for dtype, case in itertools.product(reals, _GROUP_NORMS):
         run = functools.partial(_group_norm, queue, dtype, next(activations), *case)
         yield f"group_norm {dtype} {case[0]}", run
-    for dtype, case in zip(itertools.cycle(reals), _GROUP_NORMS):
+    for dtype, case in zip(itertools.cycle(reals), (*_GROUP_NORMS, _SHORT_CHANNELS)):
         run = functools.partial(_gradients, queue, dtype, next(activations), *case)
         yield f"group_norm_backward {dtype} {case[0]}", run
     yield "group_norm of a strided view", functools.partial(_strided_copy, queue)

@@ -136,6 +136,17 @@ def test_moments_merge_and_pickle(dtype):
     torch.testing.assert_close((both.mean, both.var(1)), (mean.to(dtype), variance.to(dtype)))
 
 
+@pytest.mark.filterwarnings("ignore:.*Dynamo")
+def test_a_compiled_function_may_call_them_with_changing_shapes():
+    def function(x):
+        return dr.sum(x * 2, 1) + 1, dr.group_norm(x + 1, 2) * 2
+
+    compiled = torch.compile(function, backend="eager")
+    for samples in (4, 5):
+        x = torch.randn(samples, 6, 300)
+        torch.testing.assert_close(compiled(x), function(x))
+
+
 def test_threads_share_the_cpu_device():
     def worst_error(seed):
         x = torch.randint(100, (3, 400_000), generator=torch.Generator().manual_seed(seed))
