@@ -23,12 +23,13 @@ def in_float64(model: nn.Module) -> nn.Module:
     return copy.deepcopy(model).cpu().double()
 
 
-def check(name: str, found: Tensor, expected: Tensor, allowed: float = 1e-5) -> None:
-    """Exits unless they agree. The error counts as a share of the largest expected value."""
-    error = float((found.cpu() - expected).abs().max() / expected.abs().max())
+def check(name: str, found: Tensor, expected: Tensor, scale: Tensor | None = None) -> None:
+    """Exits unless each error is under 1e-5 of `scale`: by default, the largest expected value."""
+    scale = expected.abs().max() if scale is None else scale
+    error = float(((found.cpu() - expected).abs() / scale).max())
     print(f"{name}: differs from PyTorch in float64 by {error:.1e}")
-    if not error < allowed:
-        sys.exit(f"that is more than {allowed}")
+    if not error < 1e-5:
+        sys.exit("that is more than 1e-5")
 
 
 def median_seconds(call: Callable[[], object], runs: int) -> float:

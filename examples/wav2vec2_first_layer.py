@@ -51,11 +51,13 @@ def read_weights() -> dict[str, Tensor]:
 
 
 def compare(layer: nn.Sequential, speech: Tensor) -> None:
-    expected = in_float64(layer)(speech.double())
+    exact = in_float64(layer)
     layer, speech = layer.to(DEVICE), speech.to(DEVICE)
-    patched = drt.patch(copy.deepcopy(layer))
-    check(f"{tuple(expected.shape)} on {DEVICE}", patched(speech), expected)
-    features = layer[0](speech)
+    patched, features = drt.patch(copy.deepcopy(layer)), layer[0](speech)
+    print(f"{tuple(features.shape)} on {DEVICE}")
+    for name, first, x in (("whole layer", 0, speech), ("GroupNorm and GELU", 1, features)):
+        expected = exact[first:](x.cpu().double())
+        check(name, patched[first:](x), expected, 1 + expected.abs())
     for who, model in (("PyTorch", layer), ("dpreduce", patched)):
         whole = median_seconds(functools.partial(model, speech), 11)
         norm = median_seconds(functools.partial(model[1:], features), 11)
