@@ -85,8 +85,7 @@ def _stream_queue(address: int, device: torch.device) -> TensorQueue:
 
 
 def queue_for(device: torch.device, name: str) -> TensorQueue:
-    if device.type == "cpu":
-        return _cpu_queue()
+    """For any device but the CPU."""
     if device.type == "xpu":
         return _stream_queue(torch.xpu.current_stream(device).sycl_queue, device)
     raise ValueError(f"{name} is on {device}, and dpreduce takes tensors on xpu and cpu")

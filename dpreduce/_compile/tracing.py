@@ -8,7 +8,6 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
-from .._plan.dtypes import BFLOAT16
 from .bounds import bounds
 from .functions import FUNCTIONS
 from .ufuncs import CHEAPER_WITH_A_CONSTANT, COMPARISONS, EXPRESSIONS, MIRRORED, NEVER_ROUND
@@ -38,9 +37,13 @@ class TracingError(TypeError):
 def cpp_type(dtype: np.dtype) -> str:
     if dtype.kind == "c":
         return f"dpreduce::Complex<{cpp_type(np.finfo(dtype).dtype)}>"
-    own_names = {"float16": "sycl::half", "float32": "float", "float64": "double", "bool": "bool"}
-    if dtype == BFLOAT16:
-        return "dpreduce::BFloat16"
+    own_names = {
+        "float16": "sycl::half",
+        "float32": "float",
+        "float64": "double",
+        "bool": "bool",
+        "bfloat16": "dpreduce::BFloat16",
+    }
     return own_names.get(dtype.name, f"std::{dtype.name}_t")
 
 

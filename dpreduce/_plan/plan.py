@@ -97,11 +97,6 @@ class Launch(NamedTuple):
     pointers: tuple[Pointer, ...] = ()
     """Those that the kernel takes, unless they are the call's own."""
 
-    @property
-    def sub_groups(self) -> int:
-        """In all of its work-groups."""
-        return self.work_groups * self.work_group_size // LANES
-
     def own_pointers(self, of_call: tuple[int, ...]) -> tuple[int, ...]:
         return tuple([of_call[number] + offset for number, offset in self.pointers]) or of_call
 
