@@ -33,6 +33,7 @@ function(add_kernels source)
       COMMAND "${Python_EXECUTABLE}" -m tools.build_kernels ${source}.cpp ${variant} "${folder}"
       COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
       DEPENDS tools/build_kernels.py dpreduce/_compile/compiler.py dpreduce/_compile/compile.cpp
+              dpreduce/_compile/packing.py
       WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
       DEPFILE "${folder}.d"
       COMMENT "Compiling the kernels of ${source}: ${variant}"
@@ -43,6 +44,7 @@ function(add_kernels source)
 endfunction()
 
 add_kernels(moments all)
+add_kernels(gaps moments weighted norm vecdot average mean sum extreme prod count places logsumexp)
 add_kernels(logsumexp all)
 add_kernels(mean all)
 add_kernels(extremes min max minmax argmin argmax)

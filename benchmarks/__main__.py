@@ -11,6 +11,7 @@ from dpreduce._diagnose.devices import default_device
 from . import (
     backlog,
     custom,
+    gaps,
     group_norm,
     group_reduce,
     hard_data,
@@ -25,6 +26,7 @@ SUITES = {
     "group_norm": group_norm.run,
     "pytorch": pytorch.run,
     "reductions": reductions.run,
+    "gaps": gaps.run,
     "group_reduce": group_reduce.run,
     "custom": custom.run,
     "scaling": scaling.run,

@@ -1,4 +1,4 @@
-"""The mean and deviation of each column of data that no one device could hold.
+"""The mean and deviation of each column of data with gaps, which no one device could hold.
 
 Each task loads one chunk and reduces it to `Moments`, which are small and merge without loss.
 """
@@ -19,7 +19,7 @@ COLUMNS = 64
 
 
 def chunk_moments(chunk: NDArray[np.float32]) -> list[dr.Moments]:
-    return [dr.moments(dpnp.asarray(chunk), axis=0)]
+    return [dr.moments(dpnp.asarray(chunk), axis=0, skipna=True)]
 
 
 def column_moments(data: dask.array.Array) -> dr.Moments:
@@ -35,8 +35,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=200_000, help="in each chunk")
     arguments = parser.parse_args()
     shape = (arguments.chunks * arguments.rows, COLUMNS)
-    data = dask.array.random.default_rng(0).normal(1e6, 1, shape, chunks=(arguments.rows, COLUMNS))
-    data = data.astype(np.float32)
+    random, chunks = dask.array.random.default_rng(0), (arguments.rows, COLUMNS)
+    data = random.normal(1e6, 1, shape, chunks=chunks).astype(np.float32)
+    data[random.random(shape, chunks=chunks) < 0.1] = np.nan
 
     with (
         LocalCluster(
@@ -45,12 +46,16 @@ def main() -> None:
         Client(cluster),
     ):
         total = column_moments(data)
-        exact_mean, exact_std = dask.compute(
-            data.mean(0, np.float64), data.astype(np.float64).std(0)
+        wide = data.astype(np.float64)
+        exact_count, exact_mean, exact_std = dask.compute(
+            (wide == wide).sum(0), dask.array.nanmean(wide, 0), dask.array.nanstd(wide, 0)
         )
+    count = dpnp.asnumpy(total.count)
+    np.testing.assert_array_equal(count, exact_count)
     np.testing.assert_allclose(dpnp.asnumpy(total.mean), exact_mean, rtol=1e-7)
     np.testing.assert_allclose(dpnp.asnumpy(total.std()), exact_std, rtol=1e-6)
-    print(f"{total.count} rows; column 0 has mean {total.mean[0]} and deviation {total.std()[0]}")
+    print(f"{shape[0]} rows; column 0 has {count[0]} values,", end=" ")
+    print(f"with mean {total.mean[0]} and deviation {total.std()[0]}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from dpreduce._runtime import memory
 from tools.covering import covering
 from tools.gpus import GPUS
 
+from .arena import Arena
 from .devices import planning_for
 
 settings.register_profile(
@@ -84,6 +85,12 @@ def queue(pytestconfig):
         )
     except dpctl.SyclDeviceCreationError:
         pytest.exit(f"there is no {chosen or 'SYCL'} device", returncode=1)
+
+
+@pytest.fixture(scope="module")
+def arenas(queue):
+    with Arena(queue) as first, Arena(queue) as second:
+        yield first, second
 
 
 @pytest.fixture

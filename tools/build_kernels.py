@@ -9,6 +9,7 @@ from .bare_package import ROOT
 
 # isort: split
 from dpreduce._compile.compiler import CompileError, compile_kernels
+from dpreduce._compile.packing import pack
 from dpreduce._runtime.cpu_driver import list_cpu_driver
 
 
@@ -30,7 +31,7 @@ def main() -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for name, module in modules.items():
-        (folder / f"{name}.spv").write_bytes(module)
+        (folder / f"{name}.xz").write_bytes(pack(module))
     words = [path.replace(" ", r"\ ") for path in (f"{folder}.stamp:", *headers)]
     Path(f"{folder}.d").write_text(" ".join(words))
 

@@ -18,7 +18,7 @@ from dpreduce._compile.compiler import ENTRY_PREFIX, FLAGS, OPTIMISER_FLAGS
 from dpreduce._plan.device import LANES
 from dpreduce._plan.plan import Access, ItemLoads, switches
 from dpreduce._plan.tuning import GPU_TUNING
-from dpreduce._runtime.loader import MODULES
+from dpreduce._runtime.loader import built_in_names
 
 from .toolchain import find_icpx
 
@@ -113,7 +113,7 @@ def main() -> None:
     work = [unit for unit in units() if re.search(arguments.match, " ".join(unit))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         accepted = set[str]().union(*pool.map(build, work))
-    shipped = {path.stem for path in MODULES.glob("*.spv")}
+    shipped = set(built_in_names())
     print(f"ptxas accepted {len(accepted & shipped)} of the {len(shipped)} kernels")
     sys.exit(not arguments.match and accepted != shipped)
 

@@ -18,6 +18,7 @@ import dpnp
 
 import dpreduce as dr
 from dpreduce._compile.compiler import ENTRY_PREFIX
+from dpreduce._diagnose import check_gaps
 from dpreduce._diagnose.devices import open_queue, print_setting
 from dpreduce._diagnose.reference.reductions import FUNCTIONS, REALS, dtypes_for, takes
 from dpreduce._plan.device import LANES
@@ -35,7 +36,7 @@ _VIEWS = [
     View.of(pattern, 10**7) for pattern in ("whole", "columns", "short rows", "short columns")
 ]
 _FAMILY = re.compile(
-    r"group_norm_\w*?(small|first|last|means|parameters)|\w*?_(rows|columns|items|merge)"
+    r"group_norm_\w*?(small|first|last|means|parameters)|\w*?_((long_|merge_)?segments|rows|columns|items|merge)"
 )
 
 
@@ -61,6 +62,10 @@ def _calls(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Call]]:
         dtype = next(dtype for dtype in dtypes if takes(name, dtype))
         x = empty(view.shape, dtype)
         yield f"{name} {dtype} {view.shape}", functools.partial(getattr(dr, name), x, view.axes)
+
+    for case in check_gaps.cases(queue.sycl_device.has_aspect_fp64):
+        arrays, mask = [empty(case.shape, case.dtype)] * 2, empty(case.shape, bool)
+        yield str(case), functools.partial(case.call, arrays, mask)
 
     x = empty((100, 64, 100), "f4")
     yield "moments", lambda: dr.moments(x, 0).var()
@@ -131,7 +136,7 @@ def check(queue: dpctl.SyclQueue) -> list[str]:
         except RuntimeError as error:
             problems.append(f"{title}: {error}")
     print(f"{len(submitted)} kernels of {len(families(submitted))} families were submitted")
-    shipped = families(path.stem for path in loader.MODULES.glob("*.spv"))
+    shipped = families(loader.built_in_names())
     problems += [f"{name} was never submitted" for name in shipped - families(submitted)]
 
     _submit_probe(queue)  # Each planted launch differs from this one in its fault alone.

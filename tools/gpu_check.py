@@ -13,16 +13,17 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from dpreduce._compile.entry_points import PATTERNS, SEGMENT_PATTERNS
 from dpreduce._plan.device import LANES
 from dpreduce._plan.plan import Access
-from dpreduce._runtime.loader import MODULES
+from dpreduce._runtime.loader import built_in_module, built_in_names
 
 from . import gpu_variants, ocloc, sample_operators
 from .gpus import PRODUCTS
 from .ocloc import Variant
 
-# Kernels whose lanes each have their own address, by design.
-WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge|means|parameters)_|^(plain|atomic)_")
+# Kernels whose lanes each have their own address, by design: those that convert are among them.
+WITHOUT_CONTIGUOUS_LOOP = re.compile("_(small|merge|means|parameters)_|^(plain|atomic)_|_as_[fiu]")
 
 # A block load from a 64-bit address, as Xe-LP and its successors spell it.
 BLOCK_LOAD = re.compile(r"load\.ugm\.d\d+x\d+t\.a64|send\.dc1.*block read")
@@ -48,7 +49,7 @@ def faults(job: Job) -> list[str]:
     ]
     if not re.search(rf"simd_size:\s*{LANES}\b", facts):
         found.append(f"was not built for sub-groups of {LANES}")
-    contiguous = job.variant.access.lane_stride == 1
+    contiguous = job.variant.access.lane_stride == 1 and not job.variant.access.is_permuted
     wide_load = SIXTEEN_BYTE_LOAD if re.search("complex128|128bit", job.name) else BLOCK_LOAD
     if (
         contiguous
@@ -71,7 +72,7 @@ def check_the_check() -> None:
 def jobs(device: str, match: str, strength: int) -> list[Job]:
     """Fails if the plans leave out a kernel that the device could run."""
     has_float64 = PRODUCTS[device].has_float64
-    modules = {path.stem: path.read_bytes() for path in MODULES.glob("*.spv")}
+    modules = {name: built_in_module(name) for name in built_in_names()}
     variants = gpu_variants.every_variant(PRODUCTS[device])
     # With float64, integers are never computed in float32.
     unused = "_in_float32" if has_float64 else "float64|complex128"
@@ -80,8 +81,11 @@ def jobs(device: str, match: str, strength: int) -> list[Job]:
     samples = {
         operator.kernels.name(pattern): operator
         for operator, _ in sample_operators.operators(has_float64)
-        for pattern in ("rows", "columns", "items", "merge")
+        for pattern in PATTERNS
     }
+    for is_segmented, patterns in enumerate((PATTERNS, SEGMENT_PATTERNS)):
+        for operator, _ in sample_operators.masked_operators(bool(is_segmented)):
+            samples |= dict.fromkeys(map(operator.kernels.name, patterns), operator)
 
     def module(name: str, access: Access) -> bytes:
         return modules.get(name) or sample_operators.module(samples[name], name, access)

@@ -10,11 +10,12 @@ from dpreduce._diagnose.measure.limits import KERNELS as YARDSTICKS
 from dpreduce._diagnose.reference.reductions import REALS
 from dpreduce._plan.builtins import STATISTICS, Request, copy_operator, statistic
 from dpreduce._plan.device import Device
+from dpreduce._plan.gaps import GapRequest, gap_operator
 from dpreduce._plan.group_norm import ACTIVATIONS
 from dpreduce._plan.plan import Access, Plan
 from dpreduce._plan.reduction import plan_merge
 
-from . import sample_operators, workloads
+from . import gap_workloads, sample_operators, workloads
 from .covering import covering
 from .ocloc import Variant
 from .workloads import PATTERNS, View
@@ -32,11 +33,28 @@ def _reduction_plans(device: Device) -> Iterator[Plan]:
         yield from workloads.reduction_plans(operator, operator.result_dtypes, copies, device)
 
 
+def _gap_plans(device: Device) -> Iterator[Plan]:
+    views = [View.of(pattern, 10**7) for pattern in PATTERNS]
+    built_in = list(gap_workloads.built_in_operators(device.has_float64))
+    for operator, dtypes in (*built_in, *sample_operators.masked_operators(False)):
+        if not operator.kernels.indexed:
+            yield from gap_workloads.masked_plans(operator, dtypes, views, device)
+    for operator, dtypes in (*built_in, *sample_operators.masked_operators(True)):
+        yield from gap_workloads.segment_plans(operator, dtypes, device)
+
+
 def _plans_of_stored_moments(device: Device) -> Iterator[Plan]:
     dtypes = ["float16", "float32", "complex64", *["float64", "complex128"] * device.has_float64]
     for name, dtype in itertools.product([*STATISTICS[:3], "moments"], dtypes):
         operator = statistic(Request(name, np.dtype(dtype), device.has_float64))
         yield plan_merge(operator.kernels, operator.finish, 1000, 2, 10**6, device)
+        for inputs in (1, 2):
+            arrays, own = (
+                (np.dtype(dtype),) * inputs,
+                name if name == "moments" else f"moments_{name}",
+            )
+            operator = gap_operator(GapRequest(own, arrays, np.dtype(dtype)))
+            yield plan_merge(operator.kernels, operator.finish, 1000, 2, 0, device, inputs + 1)
 
 
 def _group_norm_plans(device: Device) -> Iterator[Plan]:
@@ -53,7 +71,7 @@ def _group_norm_plans(device: Device) -> Iterator[Plan]:
 def every_variant(device: Device) -> dict[str, list[Variant]]:
     """By kernel. The benchmarks' yardsticks have no plans, and read no switch."""
     found: defaultdict[str, dict[Variant, None]] = defaultdict(dict)
-    for plans in (_reduction_plans, _plans_of_stored_moments, _group_norm_plans):
+    for plans in (_reduction_plans, _gap_plans, _plans_of_stored_moments, _group_norm_plans):
         for launch in (launch for plan in plans(device) for launch in plan.launches):
             found[launch.kernel][Variant.of(launch, device.tuning)] = None
     yardsticks = {name: [Variant(Access())] for name in YARDSTICKS}

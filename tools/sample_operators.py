@@ -7,10 +7,12 @@ import numpy as np
 
 import dpreduce as dr
 from dpreduce._compile import cpp_operator, python_operator, versions
+from dpreduce._compile.entry_points import Usage
 from dpreduce._plan.operator import Operator
 from dpreduce._plan.plan import Access, Launch
 
 _FLOAT32 = np.dtype(np.float32)
+_PLAIN = Usage()
 
 
 def _later_if_greater(a: Any, b: Any) -> Any:
@@ -102,10 +104,12 @@ struct StrayDouble : PowerSums<double, 1> {};
 """
 
 
-def _traced(reduction: dr.Reduction, inputs: Sequence[Any], has_float64: bool) -> Operator:
+def _traced(
+    reduction: dr.Reduction, inputs: Sequence[Any], has_float64: bool, usage: Usage = _PLAIN
+) -> Operator:
     definition = python_operator.PythonOperator(*reduction._snapshot.definition)
     written = python_operator.write(definition, inputs, has_float64)
-    return versions.operator_for(written, reduction._name)[0]
+    return versions.operator_for(written, reduction._name, usage)[0]
 
 
 def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...]]]:
@@ -117,6 +121,14 @@ def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...
     yield [_traced(_ABOVE, (_FLOAT32, low), has_float64) for low in (1, 2)][-1], (_FLOAT32,)
 
 
+def masked_operators(is_segmented: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...]]]:
+    """One sample that commutes and one that does not, with the dtypes of their arrays and mask."""
+    for reduction, names in (SAMPLES[0], SAMPLES[-1]):
+        dtypes = tuple(map(np.dtype, names))
+        usage = Usage(is_masked=True, is_segmented=is_segmented)
+        yield _traced(reduction, dtypes, False, usage), (*dtypes, np.dtype(bool))
+
+
 def module(operator: Operator, kernel: str, access: Access) -> bytes:
     assert operator.code is not None
     return operator.code.modules([Launch(kernel, 1, 1, 0, {}, access)])[0]
@@ -125,5 +137,5 @@ def module(operator: Operator, kernel: str, access: Access) -> bytes:
 def planted(name: str) -> bytes:
     """The rows kernel of TooWide, whose state fits in no registers, or of StrayDouble."""
     definition = cpp_operator.CppOperator(_PLANTED, name, ())
-    operator = cpp_operator.operator_for(definition, (_FLOAT32,), None, lambda _: ())
+    operator = cpp_operator.operator_for(definition, (_FLOAT32,), _PLAIN, None, lambda _: ())
     return module(operator, operator.kernels.name("rows"), Access())

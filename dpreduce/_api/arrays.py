@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._plan.axes import Shape as Shape
+from .._plan.axes import dense_strides, outermost_first
 from .._runtime.borrowed import BorrowedQueue
 from .._runtime.compat import ExecutionPlacementError, tensor
 from .._runtime.memory import allocate_bytes
@@ -132,6 +133,14 @@ def allocate_alike(usm: Usm) -> Usm:
     low, high = byte_span(usm.shape, usm.strides, 1)
     memory = allocate((high - low,), usm.dtype, usm)
     return tensor.usm_ndarray(usm.shape, usm.dtype, usm.strides, memory, -low)
+
+
+def cast_copy(usm: Usm, dtype: np.dtype) -> Usm:
+    """A dense copy, with its axes in the same order in memory."""
+    order = sorted(range(usm.ndim), key=lambda axis: outermost_first(usm.strides[axis]))
+    copy = allocate(usm.shape, dtype, usm, dense_strides(usm.shape, order))
+    copy[...] = usm
+    return copy
 
 
 def scalar_beside(value: Any, beside: Usm) -> Usm:

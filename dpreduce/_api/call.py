@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import dpctl
 import numpy as np
@@ -38,6 +38,10 @@ class View(NamedTuple):
     strides: Shape
     dtype: np.dtype
 
+    @classmethod
+    def of(cls, usm: Usm) -> Self:
+        return cls(usm.shape, usm.strides, usm.dtype)
+
 
 def make_tuple(kind: type, fields: Sequence[Any]) -> Any:
     return kind(*fields) if hasattr(kind, "_fields") else tuple(fields)
@@ -54,13 +58,13 @@ def checked_axis(axis: AxisArgument) -> AxisArgument:
     return axes
 
 
-def _reduced_axes(axis: AxisArgument, dimensions: int) -> tuple[int, ...]:
+def reduced_axes(axis: AxisArgument, dimensions: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(dimensions))
     return tuple(sorted(normalize_axis_tuple(axis, dimensions, "axis")))
 
 
-def _common_shape(shapes: list[Shape]) -> Shape:
+def common_shape(shapes: list[Shape]) -> Shape:
     """As np.broadcast_shapes, which stops at 32 dimensions."""
     sizes = [set(axis) - {1} for axis in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
     if any(len(distinct) > 1 for distinct in sizes):
@@ -86,8 +90,8 @@ class Call:
         axis: AxisArgument,
         keepdims: bool,
     ) -> None:
-        shape = _common_shape([view.shape for view in inputs])
-        axes = _reduced_axes(axis, len(shape))
+        shape = common_shape([view.shape for view in inputs])
+        axes = reduced_axes(axis, len(shape))
         self.count = math.prod(shape[i] for i in axes)
         if operator.needs_elements and self.count == 0:
             raise ValueError(
@@ -97,7 +101,7 @@ class Call:
         self._result_axes = range(len(shape)) if keepdims else kept
         self.shape = tuple(1 if i in axes else shape[i] for i in self._result_axes)
         self.operator = operator
-        self._queue = queue
+        self.queue = queue
         self._padding = (0,) * (operator.output_pointers - len(operator.result_dtypes))
         self._spans = [byte_span(view.shape, view.strides, view.dtype.itemsize) for view in inputs]
         self.problem = Problem(
@@ -117,7 +121,7 @@ class Call:
     ) -> Array:
         """One array, or a tuple of several, in the class of `original` unless `out` is given.
 
-        `numbers` are the changing ones of a traced operator.
+        `numbers` are the operator's own: an initial value, or the changing ones of a trace.
         """
         dtypes = self.operator.result_dtypes
         if out is not None:
@@ -139,11 +143,14 @@ class Call:
         """The outputs have these strides, or else those that `results` allocates."""
         if 0 in self.shape:
             return
-        program = self._programs.get(strides) or self._plan(strides)
+        program = self._programs.get(strides)
+        if program is None:
+            program = self._programs[strides] = self._plan(strides)
         arrays = (*inputs, *outputs)
         program.run(tuple([array._pointer for array in arrays]) + self._padding, arrays, numbers)
 
     def _plan(self, strides: Shape | None) -> Program:
+        """For outputs with these strides."""
         problem = self.problem
         if strides is not None:
             given = dict(zip(self._result_axes, strides, strict=True))
@@ -155,8 +162,7 @@ class Call:
             check_arguments(plan, len(problem.strides), self.operator.output_pointers, device)
             return plan
 
-        program = self._programs[strides] = Program(self._queue, planner, self.operator.code)
-        return program
+        return Program(self.queue, planner, self.operator.code)
 
     def _run_into(self, inputs: Sequence[Usm], out: Array, numbers: bytes) -> None:
         dtypes = self.operator.result_dtypes
@@ -165,7 +171,7 @@ class Call:
         elif not isinstance(out, tuple) or len(out) != len(dtypes):
             raise TypeError(f"out must be a tuple of {len(dtypes)} arrays, one for each result")
         targets = [
-            as_output(o, self.shape, d, self._queue) for o, d in zip(out, dtypes, strict=True)
+            as_output(o, self.shape, d, self.queue) for o, d in zip(out, dtypes, strict=True)
         ]
 
         # The kernels give all outputs one set of strides, and read inputs until they end.

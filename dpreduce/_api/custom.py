@@ -14,6 +14,7 @@ import numpy as np
 
 from .._compile import cpp_operator, python_operator, versions
 from .._compile.cpp_operator import CppOperator
+from .._compile.entry_points import Usage
 from .._compile.python_operator import PythonOperator, Written
 from .._compile.snapshot import Snapshot
 from .._compile.tracing import Trace
@@ -26,6 +27,8 @@ from .._runtime import devices
 from .arrays import Array, as_usm, as_usm_beside, in_class_of, scalar_beside
 from .call import Call, View, checked_axis, make_tuple
 from .call_cache import cached
+from .gaps import Mask, as_mask, check_mask
+from .segments import Segments, segmented
 
 _NUMBERS = (int, float, complex, np.number, np.bool)
 _CPP_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
@@ -123,8 +126,13 @@ class Reduction:
         axis: AxisArgument = None,
         keepdims: bool = False,
         out: Array | None = None,
+        where: Mask = True,
+        by: Segments | None = None,
     ) -> Array:
-        """Broadcasts and reduces arrays and numbers. Several results, and `out`, are a tuple."""
+        """Broadcasts and reduces arrays and numbers. Several results, and `out`, are a tuple.
+
+        `where` leaves elements out, and `by` gives a result for each segment of the axis.
+        """
         if type(self._definition) is CppOperator:
             inputs = _as_arrays(inputs)
         first, queue = None, None
@@ -146,13 +154,27 @@ class Reduction:
                 "one input must be an array on a SYCL device; make it with dpnp.asarray"
             )
 
+        mask = None if where is True else as_mask(where, arrays[0])
+        if mask is not None:
+            arrays.append(mask)
+        mask_view = None if mask is None else View.of(mask)
+
         snapshot = self._snapshot
         if not snapshot.is_current():
             snapshot = self._snapshot = Snapshot(self._definition)
         prepare = _prepare if snapshot.meaning is None else _prepare_cached
         call, numbers, result_class = prepare(
-            snapshot, self._name, queue, checked_axis(axis), keepdims, *described
+            snapshot,
+            self._name,
+            queue,
+            checked_axis(axis),
+            keepdims,
+            mask_view,
+            by is not None,
+            *described,
         )
+        if by is not None:
+            call = segmented(call, by)
         results = call.results(arrays, first, out, numbers)
         return (
             results
@@ -218,27 +240,32 @@ def _prepare(
     queue: dpctl.SyclQueue,
     axis: AxisArgument,
     keepdims: bool,
+    mask: View | None,
+    is_segmented: bool,
     *flat: Any,
 ) -> _Prepared:
     """`flat` has three entries for each input: a View's, or None and a number's text and value."""
     definition, inputs = snapshot.definition, flat[2::3]
     views = tuple(View(*flat[i : i + 3]) for i in range(0, len(flat), 3) if flat[i] is not None)
-    device = _describe(queue)
+    device, usage = _describe(queue), Usage(mask is not None, is_segmented)
+    if mask is not None:
+        check_mask(mask, views)
+        views += (mask,)
 
     def planned(kernels: Kernels) -> Iterator[Launch]:
         stand_in = Operator(name, kernels, Finish(), (), 0)
         call = Call(stand_in, queue, views, axis, keepdims)
-        if 0 not in call.shape:
+        if 0 not in call.shape and not is_segmented:
             yield from plan_reduction(call.problem, device).launches
 
     numbers = b""
     result_class: type = tuple
     with _preparing:
         if isinstance(definition, CppOperator):
-            operator = cpp_operator.operator_for(definition, inputs, snapshot, planned)
+            operator = cpp_operator.operator_for(definition, inputs, usage, snapshot, planned)
         else:
             written = _traced(snapshot, inputs, device.has_float64)
-            operator, numbers = versions.operator_for(written, name)
+            operator, numbers = versions.operator_for(written, name, usage)
             result_class = written.result_class
     return _Prepared(_call(operator, queue, views, axis, keepdims), numbers, result_class)
 

@@ -55,7 +55,7 @@ class TensorQueue(BorrowedQueue):
     def from_host(self, values: NDArray[Any]) -> TensorView:
         return TensorView(torch.tensor(values, device=self.device), values.dtype, self)
 
-    def upload(self, content: bytes) -> TensorView:
+    def upload(self, content: bytes | memoryview) -> TensorView:
         return self.from_host(np.frombuffer(content, np.uint8))
 
 

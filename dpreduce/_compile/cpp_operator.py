@@ -12,7 +12,7 @@ from .._plan.operator import Finish, Kernels, Operator
 from .._plan.plan import Launch
 from . import entry_points, spirv
 from .compiler import CompileError
-from .entry_points import Entry
+from .entry_points import Entry, Usage
 from .tracing import cpp_type
 from .unit import Unit
 
@@ -47,17 +47,17 @@ class CppOperator(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def _unit(
-    definition: CppOperator, inputs: tuple[np.dtype, ...], _owner: Hashable
+    definition: CppOperator, inputs: tuple[np.dtype, ...], usage: Usage, _owner: Hashable
 ) -> tuple[Unit, Kernels]:
     source, struct, include_dirs = definition
     # Until the compiler has told the facts, these are those of a typical operator.
-    kernels = entry_points.named_kernels(struct, inputs, 16)._replace(drifts=True)
+    kernels = entry_points.named_kernels(struct, inputs, 16, usage)._replace(drifts=True)
     user = "dpreduce::custom::User"
     arrays = len(inputs) + _MOST_RESULTS
     describe = f"dpreduce::custom::describe<{user}, {_MOST_RESULTS}>(facts)"
     on_demand = not definition.has_own_headers
     seeded = f"dpreduce::Seeded<{user}>"
-    definitions = entry_points.definitions(kernels, seeded, arrays, are_on_demand=on_demand)
+    definitions = entry_points.definitions(kernels, seeded, arrays, usage, are_on_demand=on_demand)
     definitions[_FACTS] = f"DPREDUCE_KERNEL({_FACTS.kernel}, long, (int* facts), {describe})"
     types = ", ".join(map(cpp_type, inputs))
     preamble = _PREAMBLE.format(source=source, struct=struct, element_types=types)
@@ -75,6 +75,7 @@ def _at_users_lines(messages: str) -> str:
 def operator_for(
     definition: CppOperator,
     inputs: tuple[np.dtype, ...],
+    usage: Usage,
     owner: Hashable,
     planned: Callable[[Kernels], Iterable[Launch]],
 ) -> Operator:
@@ -84,7 +85,7 @@ def operator_for(
     that has one gets all its kernels at once, and its `owner` shares them with no later Reduction.
     """
     has_own_headers = definition.has_own_headers
-    unit, kernels = _unit(definition, inputs, owner if has_own_headers else None)
+    unit, kernels = _unit(definition, inputs, usage, owner if has_own_headers else None)
     try:
         if has_own_headers:
             facts = unit.compiled(list(unit.kernels))[-1]

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 
-_HEADER_WORDS = 5
+HEADER_WORDS = 5
 _OP_ENTRY_POINT = 15
 _OP_CAPABILITY = 17
 _OP_SPEC_CONSTANT = 50
@@ -19,7 +19,7 @@ _LINKAGE_IMPORT = 1
 def _instructions(module: bytes) -> Iterator[tuple[int, tuple[int, ...], int]]:
     """The opcode and operands of each instruction, and the byte at which it ends."""
     words = struct.unpack(f"<{len(module) // 4}I", module)
-    at = _HEADER_WORDS
+    at = HEADER_WORDS
     while at < len(words):
         length, opcode = divmod(words[at], 1 << 16)
         yield opcode, words[at + 1 : at + length], 4 * (at + length)
@@ -29,6 +29,11 @@ def _instructions(module: bytes) -> Iterator[tuple[int, tuple[int, ...], int]]:
 def instructions(module: bytes, opcode: int) -> Iterator[tuple[int, ...]]:
     """The operands of each instruction that has this opcode."""
     return (operands for found, operands, _ in _instructions(module) if found == opcode)
+
+
+def first_words(module: bytes) -> list[int]:
+    """That of each instruction, which holds its length and its opcode."""
+    return [(len(operands) + 1) << 16 | opcode for opcode, operands, _ in _instructions(module)]
 
 
 def _spec_constants(module: bytes) -> Iterator[tuple[int, int]]:

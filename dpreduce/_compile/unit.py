@@ -83,11 +83,11 @@ class Unit:
         return [compiler.identity(), self._options, self._preamble, self.kernels[entry]]
 
     def _missing(self, entries: Collection[Entry]) -> list[Entry]:
-        """Those that are neither in memory nor on disk."""
+        """Those that are neither in memory nor on disk, each once."""
         for entry in entries:
             if entry not in self._modules and (module := _read_module(self._key(entry))):
                 self._modules[entry] = module
-        return [entry for entry in entries if entry not in self._modules]
+        return [entry for entry in dict.fromkeys(entries) if entry not in self._modules]
 
     def _compile(self, entries: Sequence[Entry]) -> None:
         text = "\n".join([self._preamble, *(self.kernels[entry] for entry in entries)])

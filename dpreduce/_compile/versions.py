@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from .._plan.operator import Finish, Operator
 from . import entry_points
+from .entry_points import Usage
 from .python_operator import NUMBERS, Form, Written
 from .tracing import BLANK, Constant
 from .unit import Unit
@@ -18,6 +19,7 @@ from .unit import Unit
 _PREAMBLE = """\
 #include <dpreduce/device/entry_points.hpp>
 #include <dpreduce/core/numpy.hpp>
+#include <dpreduce/operators/masked.hpp>
 #include <dpreduce/operators/seeded.hpp>
 #include <dpreduce/operators/total.hpp>
 
@@ -44,8 +46,8 @@ def _word(constant: Constant) -> bytes:
 class _Versions:
     """The builds of one form, which differ in which of its constants are arguments."""
 
-    def __init__(self, form: Form, name: str) -> None:
-        self._form, self._name = form, name
+    def __init__(self, form: Form, name: str, usage: Usage) -> None:
+        self._form, self._name, self._usage = form, name, usage
         self._first: Sequence[Constant] = ()
         self._first_words: list[bytes] = []
         self._arguments: set[int] = set()
@@ -79,14 +81,18 @@ class _Versions:
         source = re.sub(re.escape(BLANK), lambda _: next(fillings), form.source)
         source = source.replace(NUMBERS, numbers)
 
-        kernels = entry_points.named_kernels(self._name, form.inputs, form.state_bytes)._replace(
+        kernels = entry_points.named_kernels(
+            self._name, form.inputs, form.state_bytes, self._usage
+        )._replace(
             commutative=form.commutative, indexed=form.indexed, drifts=form.drifts, numbers=count
         )
         outputs = len(form.results)
         unit = Unit(
             source,
             _PREAMBLE.format(source=source, state_bytes=form.state_bytes),
-            entry_points.definitions(kernels, "traced::Operator", len(form.inputs) + outputs),
+            entry_points.definitions(
+                kernels, "traced::Operator", len(form.inputs) + outputs, self._usage
+            ),
             _OPTIONS,
             form.state,
         )
@@ -100,6 +106,6 @@ class _Versions:
 _versions_of = functools.lru_cache(maxsize=1024)(_Versions)
 
 
-def operator_for(written: Written, name: str) -> tuple[Operator, bytes]:
+def operator_for(written: Written, name: str, usage: Usage) -> tuple[Operator, bytes]:
     """The operator, and the numbers that its kernels take. One thread calls at a time."""
-    return _versions_of(written.form, name).choose(written.constants)
+    return _versions_of(written.form, name, usage).choose(written.constants)

@@ -14,6 +14,7 @@ import dpreduce as dr
 from .._api.arrays import Shape
 from .._compile.compiler import find_gxx
 from .._plan.axes import AxisArgument
+from . import check_gaps
 from .compare import check_reduction
 from .reference import reductions
 from .reference.group_norm import gradient_error, gradients, group_norm_error
@@ -141,6 +142,8 @@ def checks(queue: dpctl.SyclQueue) -> Iterator[tuple[str, Check]]:
             dtype = next(dtype for dtype in dtypes if reductions.takes(name, dtype))
             run = functools.partial(_reduction, queue, name, dtype, shape, axis)
             yield f"{name} {dtype} {shape}, axis {axis}", run
+    for gaps in check_gaps.cases(queue.sycl_device.has_aspect_fp64):
+        yield str(gaps), functools.partial(check_gaps.check_case, queue, gaps)
     activations = itertools.cycle((None, "relu", "silu", "gelu"))
     reals = [dtype for dtype in reductions.REALS if dtype in usable]
     for dtype, case in itertools.product(reals, _GROUP_NORMS):
@@ -157,7 +160,7 @@ def check(queue: dpctl.SyclQueue) -> bool:
     work, failed = list(checks(queue)), 0
     for number, (title, run) in enumerate(work, 1):
         # The title comes first, so that it shows where a driver hangs or crashes.
-        print(f"[{number:2}/{len(work)}] {title}: ", end="", flush=True)
+        print(f"[{number:3}/{len(work)}] {title}: ", end="", flush=True)
         try:
             print(f"ok ({', '.join(launch.kernel for launch in run().launches)})")
         except Exception as error:  # One broken kernel must not hide the others.

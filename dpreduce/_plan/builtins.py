@@ -14,8 +14,8 @@ BOOL, INT64, UINT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64)
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 # The enums of statistics.hpp and count_nonzero.hpp.
-STATISTICS = ("mean", "var", "std", "reduce_hypot")
-_COUNTS = ("count_nonzero", "any", "all")
+STATISTICS = ("mean", "var", "std", "reduce_hypot", "weight")
+COUNTS = ("count_nonzero", "any", "all")
 
 
 class Request(NamedTuple):
@@ -31,7 +31,7 @@ def _working(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.uint8) if dtype == BOOL else working_dtype(dtype)
 
 
-def _format(computed: np.dtype, result: np.dtype) -> Format:
+def result_format(computed: np.dtype, result: np.dtype) -> Format:
     if result.itemsize == computed.itemsize:
         return Format.AS_COMPUTED
     if computed.kind == "c":
@@ -48,7 +48,7 @@ def _operator(
 ) -> Operator:
     """`computed` is what the kernel's `finish` returns, before it is narrowed to the results."""
     stored = kernels.state_bytes if finish.keeps_states else sum(r.itemsize for r in results)
-    finish = finish._replace(format=_format(computed, results[0]), result_bytes=stored)
+    finish = finish._replace(format=result_format(computed, results[0]), result_bytes=stored)
     kernels = kernels._replace(
         takes_booleans=request.dtype == BOOL, takes_bfloat16=request.dtype == BFLOAT16
     )
@@ -100,19 +100,23 @@ def _count(request: Request) -> Operator:
     types = f"int{8 * dtype.itemsize}" if dtype.kind in "biu" else name_in_kernels(dtype)
     result = INT64 if request.name == "count_nonzero" else BOOL
     kernels = Kernels("count_nonzero", types, "int64", 8)
-    return _operator(request, kernels, INT64, (result,), Finish(_COUNTS.index(request.name)))
+    return _operator(request, kernels, INT64, (result,), Finish(COUNTS.index(request.name)))
 
 
 def floating_dtype(dtype: np.dtype, has_float64: bool) -> np.dtype:
     return dtype if dtype.kind not in "biu" else FLOAT64 if has_float64 else FLOAT32
 
 
+def check_real(name: str, dtype: np.dtype) -> None:
+    if dtype.kind == "c" and name in ("logsumexp", "reduce_hypot"):
+        raise TypeError(f"{name} takes real numbers, and x is {dtype}")
+
+
 def _floating_kernels(
     request: Request, operation: str, fields: int
 ) -> tuple[Kernels, np.dtype, np.dtype]:
     """The kernels, the dtype that they compute in, and that of the result."""
-    if request.dtype.kind == "c" and request.name in ("logsumexp", "reduce_hypot"):
-        raise TypeError(f"{request.name} takes real numbers, and x is {request.dtype}")
+    check_real(request.name, request.dtype)
     result = floating_dtype(request.dtype, request.has_float64)
     computed = _working(result)
     types = name_in_kernels(request.dtype) + f"_in_{result}" * (result != request.dtype)
@@ -150,7 +154,7 @@ def copy_operator(itemsize: int) -> Operator:
 BUILTINS: dict[str, Callable[[Request], Operator]] = {
     **dict.fromkeys(("sum", "prod"), _total),
     **dict.fromkeys(("min", "max", "minmax", "argmin", "argmax"), _extreme),
-    **dict.fromkeys(_COUNTS, _count),
+    **dict.fromkeys(COUNTS, _count),
     **dict.fromkeys(("var", "std", "reduce_hypot", "moments"), statistic),
     "mean": functools.partial(_floating, fields=4),
     "logsumexp": functools.partial(_floating, fields=3),

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .plan import Format, Launch
+from .plan import Format, Launch, Storage, Struct
 
 
 class Kernels(NamedTuple):
@@ -25,10 +25,30 @@ class Kernels(NamedTuple):
     """Whether rounding errors grow along a chain of `combine`, so that plans keep chains short."""
     numbers: int = 0
     """How many 64-bit words of its own end the arguments. Plans leave them zero."""
+    storages: tuple[Storage, ...] = ()
+    """The dtype of each input, for kernels that convert as they load."""
+    has_mask: bool = False
+    """Whether kernels whose last input is a mask are to read it."""
+    skips_nan: bool = False
 
     def name(self, pattern: str) -> str:
-        types = self.merge_types if pattern == "merge" else self.types
+        types = self.merge_types if pattern.startswith("merge") else self.types
         return f"{self.operation}_{pattern}_{types}"
+
+    def reading(self, launch: Launch) -> Launch:
+        """With the switches that say how to read the inputs."""
+        return launch.switched(
+            bytes_are_booleans=self.takes_booleans,
+            shorts_are_bfloat16=self.takes_bfloat16,
+            has_mask=self.has_mask,
+            **dict(zip(("first_storage", "second_storage"), self.storages, strict=False)),
+        )
+
+    def completing(self, launch: Launch) -> Launch:
+        """With what the operator itself needs in every launch."""
+        numbers: Struct = {"op": (0,) * self.numbers} if self.numbers else {}
+        launch = launch._replace(arguments=launch.arguments | numbers)
+        return launch.switched(skips_nan=self.skips_nan)
 
 
 class Finish(NamedTuple):
@@ -40,6 +60,11 @@ class Finish(NamedTuple):
     keeps_states: bool = False
     result_bytes: int = 0
     """Of all outputs together, for one result."""
+
+    def finishing(self, launch: Launch) -> Launch:
+        return launch.switched(
+            result_format=self.format, keeps_states=self.keeps_states, variant=self.variant
+        )
 
 
 class Code(Protocol):

@@ -35,6 +35,24 @@ class Format(enum.IntEnum):
     LOW_8_BITS = 6
 
 
+class Storage(enum.IntEnum):
+    """Each has the name of its dtype."""
+
+    BOOL = 0
+    INT8 = 1
+    UINT8 = 2
+    INT16 = 3
+    UINT16 = 4
+    FLOAT16 = 5
+    BFLOAT16 = 6
+    INT32 = 7
+    UINT32 = 8
+    FLOAT32 = 9
+    INT64 = 10
+    UINT64 = 11
+    FLOAT64 = 12
+
+
 class Stage(enum.IntEnum):
     WHOLE = 0
     SUM = 1
@@ -43,7 +61,7 @@ class Stage(enum.IntEnum):
 
 
 class Access(NamedTuple):
-    """The switches that follow from the arrays; the two files switches.hpp explain them."""
+    """The switches that follow from the arrays; they are explained where they are declared."""
 
     lane_stride: int = 1
     broadcast_inputs: int = 0
@@ -60,6 +78,14 @@ class Access(NamedTuple):
     consecutive_positions: bool = False
     bytes_are_booleans: bool = False
     shorts_are_bfloat16: bool = False
+    first_storage: Storage = Storage.BOOL
+    second_storage: Storage = Storage.BOOL
+    has_mask: bool = False
+    skips_nan: bool = False
+    is_permuted: bool = False
+    takes_pieces: bool = False
+    has_lines: bool = False
+    has_columns: bool = False
     cooperative: bool = False
     team_lanes: int = 1
     sub_group_per_group: bool = False

@@ -30,7 +30,7 @@ from .walk import Problem, Walk
 MOST_INPUTS = 32  # A switch has a bit for each.
 
 
-def _check_limits(problem: Problem, device: Device) -> None:
+def check_limits(problem: Problem, device: Device) -> None:
     kernels = problem.kernels
     if len(problem.strides) + kernels.indexed > MOST_INPUTS:
         raise ValueError(
@@ -48,9 +48,9 @@ def _check_limits(problem: Problem, device: Device) -> None:
 
 
 def check_arguments(plan: Plan, inputs: int, outputs: int, device: Device) -> None:
-    """Each array adds a pointer and several strides to a kernel's arguments."""
+    """Each input adds a pointer and several strides to a kernel's arguments."""
     others = 5  # The table, the scratch, the probe, the first work-group and the local memory.
-    size = len(pack(plan.launches[0].arguments)) + 8 * (inputs + outputs + others)
+    size = max(len(pack(one.arguments)) for one in plan.launches) + 8 * (inputs + outputs + others)
     if size > device.tuning.argument_bytes:
         raise ValueError(
             f"with {inputs} input arrays, the kernel's arguments take {size} bytes, "
@@ -60,7 +60,7 @@ def check_arguments(plan: Plan, inputs: int, outputs: int, device: Device) -> No
 
 def plan_reduction(problem: Problem, device: Device) -> Plan:
     """For a problem with at least one result."""
-    _check_limits(problem, device)
+    check_limits(problem, device)
     if device.tuning.most_merged_by_last:
         # With no second launch to pay for, a piece is worth as much as any other share.
         eager = device.tuning._replace(least_split_share=device.tuning.least_share)
@@ -71,16 +71,24 @@ def plan_reduction(problem: Problem, device: Device) -> Plan:
 
 
 def plan_merge(
-    kernels: Kernels, finish: Finish, results: int, pieces: int, count: int, device: Device
+    kernels: Kernels,
+    finish: Finish,
+    results: int,
+    pieces: int,
+    count: int,
+    device: Device,
+    inputs: int = 1,
 ) -> Plan:
     """For states that are already there, `pieces` in a row for each result of `count` elements."""
-    table, origin = Table(2), (0, 0)
-    axes = _merged_axes(table, [Axis(results, (pieces, 0))], [Axis(pieces, (1, 0))])
+    table, origin = Table(inputs + 1), (0,) * (inputs + 1)
+    kept, reduced = Axis(results, (pieces, *origin[1:])), Axis(pieces, (1, *origin[1:]))
+    axes = _merged_axes(table, [kept], [reduced])
     launch = _merge(kernels, finish, origin, axes, count, results, pieces, device)
-    return Plan((launch.switched(dense_outputs=True),), launch.read_bytes, table=())
+    launch = kernels.completing(launch).switched(dense_outputs=True)
+    return Plan((launch,), launch.read_bytes, table=())
 
 
-def _call(origin: Arguments, finish: Finish, count: int, results: int, pieces: int) -> Struct:
+def call_struct(origin: Arguments, finish: Finish, count: int, results: int, pieces: int) -> Struct:
     divisor = count - finish.correction if count > max(finish.correction, 0) else math.nan
     return {
         "origin": origin,
@@ -94,14 +102,6 @@ def _merged_axes(table: Table, kept: list[Axis], reduced: list[Axis]) -> Struct:
     return {"kept": table.axes(kept), "reduced": table.axes(reduced)}
 
 
-def _finishing(launch: Launch, finish: Finish) -> Launch:
-    return launch.switched(
-        result_format=finish.format,
-        keeps_states=finish.keeps_states,
-        variant=finish.variant,
-    )
-
-
 def _merge(
     kernels: Kernels,
     finish: Finish,
@@ -113,7 +113,7 @@ def _merge(
     device: Device,
 ) -> Launch:
     name, size = kernels.name("merge"), kernels.state_bytes
-    states: Struct = {"call": _call(origin, finish, count, results, pieces), **axes}
+    states: Struct = {"call": call_struct(origin, finish, count, results, pieces), **axes}
     if pieces <= LANES or results >= device.threads * LANES:
         launch = one_item_each(name, results, pieces, device, states | {"pieces_per_item": pieces})
     else:
@@ -121,7 +121,7 @@ def _merge(
         sub_groups = ceil_div(items, LANES)
         arguments = states | {"pieces_per_item": per_item}
         launch = Launch(name, results, sub_groups * LANES, 2 * sub_groups * size, arguments)
-    return _finishing(launch, finish).moving(results * pieces * size, results * finish.result_bytes)
+    return finish.finishing(launch).moving(results * pieces * size, results * finish.result_bytes)
 
 
 class _Planner:
@@ -139,13 +139,11 @@ class _Planner:
         first, pieces = self._first_launch()
         states = walk.results * pieces
         single_run = len(walk.reduced) - first.access.grouped_columns == 1
-        first = _finishing(first, self.finish).switched(
+        first = self.kernels.reading(self.finish.finishing(first)).switched(
             dense_outputs=dense,
             single_run=single_run,
             is_split=states > whole.results,
             consecutive_positions=walk.has_consecutive_positions,
-            bytes_are_booleans=self.kernels.takes_booleans,
-            shorts_are_bfloat16=self.kernels.takes_bfloat16,
         )
         scratch_bytes = pieces * self.piece_bytes
         alone = first.moving(walk.input_bytes, walk.results * self.finish.result_bytes)
@@ -164,9 +162,7 @@ class _Planner:
         return plan._replace(scratch_bytes=scratch_bytes)
 
     def _plan(self, *launches: Launch) -> Plan:
-        if self.kernels.numbers:
-            numbers: Struct = {"op": (0,) * self.kernels.numbers}
-            launches = tuple(one._replace(arguments=one.arguments | numbers) for one in launches)
+        launches = tuple(map(self.kernels.completing, launches))
         return Plan(launches, self.walk.touched_bytes, table=tuple(self.table.entries))
 
     def _first_launch(self) -> tuple[Launch, int]:
@@ -185,17 +181,14 @@ class _Planner:
         return _merge(self.kernels, self.finish, whole.origin, axes, *sizes, self.device)
 
     def _call(self, pieces: int) -> Struct:
-        return _call(self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces)
+        return call_struct(
+            self.walk.origin, self.finish, self.walk.count, self.walk.results, pieces
+        )
 
     def _runs(self, axes: list[Axis]) -> Struct:
         *outer, run = axes
         starts = self.table.axes(outer)
         return {"starts": starts, "size": Divisor.of(run.size), "step": run.input_strides}
-
-    def _with_lanes_on(self, axis: Axis, launch: Launch) -> Launch:
-        stride = self.walk.known_stride(axis)
-        broadcast = self.walk.broadcast_inputs(axis) if stride else 0
-        return launch.switched(lane_stride=stride, broadcast_inputs=broadcast)
 
     def _by_rows(self) -> tuple[Launch, int]:
         walk = self.walk
@@ -210,11 +203,10 @@ class _Planner:
             "ahead": rows_lookahead(walk, self.device.tuning),
         }
         launch = grid.launch(self.kernels.name("rows"), self.kernels.state_bytes, arguments)
-        # A tile's positions must be evenly spaced, and along a run those of streams are not.
-        if self.kernels.commutative and not self.kernels.indexed and walk.known_stride(walk.run):
+        if walk.may_stream(self.kernels):
             streams = reads_streams(grid, walk.run.size, walk.itemsize, self.device)
             launch = launch.switched(reads_streams=streams)
-        return self._with_lanes_on(walk.run, launch), pieces
+        return self.walk.with_lanes_on(walk.run, launch), pieces
 
     def _by_columns(self, grouped: bool) -> tuple[Launch, int]:
         walk, kept = self.walk, self.walk.column
@@ -262,7 +254,7 @@ class _Planner:
             grouped_columns=grouped,
             sub_group_per_group=grouped and grid.merges_by_sub_group(width // group, group),
         )
-        return self._with_lanes_on(across, launch), grid.pieces
+        return self.walk.with_lanes_on(across, launch), grid.pieces
 
     def _by_items(self, loads: ItemLoads) -> tuple[Launch, int]:
         grid = plan_items(self.walk, loads, self.most_pieces, self.device)
@@ -282,5 +274,5 @@ class _Planner:
         )
         if loads is not ItemLoads.GATHERED:
             lanes = self.walk.run if loads is ItemLoads.TRANSPOSED else self.walk.column
-            launch = self._with_lanes_on(lanes, launch)
+            launch = self.walk.with_lanes_on(lanes, launch)
         return launch, grid.pieces

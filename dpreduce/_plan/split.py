@@ -7,7 +7,7 @@ from .device import TILE_SIZE, Device
 from .plan import ceil_div
 from .tuning import Tuning
 
-_LONGEST_STRETCH = 32 * TILE_SIZE  # As in stretch.hpp.
+LONGEST_STRETCH = 32 * TILE_SIZE  # As in stretch.hpp.
 LONGEST_CHAIN = 32
 
 
@@ -17,7 +17,7 @@ def pieces_against_drift(elements: int, link: int, state_bytes: int) -> int:
     It then chains few links, and the merge is a tree. But a piece has at least 16 elements for each
     byte of its state, which bounds the scratch memory.
     """
-    most = max(LONGEST_CHAIN * min(link, _LONGEST_STRETCH), 16 * state_bytes)
+    most = max(LONGEST_CHAIN * min(link, LONGEST_STRETCH), 16 * state_bytes)
     return max(ceil_div(elements, most), 1)
 
 

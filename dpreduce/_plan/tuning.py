@@ -151,6 +151,15 @@ class Tuning(NamedTuple):
     most_block_lines: Annotated[int, Measured(128), Reasoned(512)]
     """The most lines in a block, however short they are. No more than a stretch has elements."""
 
+    # ---- Segments
+
+    longest_middling_segment: Annotated[int, Measured(256), Reasoned(64)]
+    """The longest run of neighbouring elements that is one item's, and not a sub-group's."""
+    longest_piece: Annotated[int, Measured(32768), Reasoned(8192)]
+    """The most neighbouring elements of a segment that one sub-group takes."""
+    least_sorted_on_device: Annotated[int, Measured(1 << 62), Reasoned(1 << 18)]
+    """The fewest labels that dpnp sorts sooner than NumPy. On the CPU device it never does."""
+
     # ---- GroupNorm
 
     holding_sub_groups: Annotated[int, Measured(1), Reasoned(64)]

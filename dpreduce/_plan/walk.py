@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from .axes import Axis, Shape, dense_strides, outermost_first, simplify
 from .device import LANES
 from .operator import Finish, Kernels
-from .plan import ceil_div
+from .plan import Launch, ceil_div
 from .tuning import Tuning
 
 _LINE_PAIR_BYTES = 128  # CPUs fetch cache lines in pairs.
@@ -156,9 +156,14 @@ class Walk:
         is_near = 0 < stride <= most or (stride == -1 and most > 1)
         return stride if is_near and set(axis.strides[self._arrays]) <= {0, stride} else 0
 
-    def broadcast_inputs(self, axis: Axis) -> int:
-        """A bit for each input."""
-        return sum(1 << i for i in self._array_numbers if axis.strides[i] == 0)
+    def with_lanes_on(self, axis: Axis, launch: Launch) -> Launch:
+        stride = self.known_stride(axis)
+        broadcast = sum(1 << i for i in self._array_numbers if stride and axis.strides[i] == 0)
+        return launch.switched(lane_stride=stride, broadcast_inputs=broadcast)
+
+    def may_stream(self, kernels: Kernels) -> bool:
+        """Along a run. A tile's positions must be evenly spaced, and those of streams are not."""
+        return kernels.commutative and not kernels.indexed and self.known_stride(self.run) != 0
 
     @property
     def _array_numbers(self) -> range:

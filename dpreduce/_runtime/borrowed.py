@@ -29,6 +29,6 @@ class BorrowedQueue(dpctl.SyclQueue):  # type: ignore[misc]
         """The library's own memory, with its address as `_pointer`."""
         raise NotImplementedError
 
-    def upload(self, content: bytes) -> Any:
+    def upload(self, content: bytes | memoryview) -> Any:
         """As `allocate_bytes`, with this in it."""
         raise NotImplementedError

@@ -8,6 +8,7 @@ import dpctl
 from dpctl.memory import MemoryUSMHost
 
 from .._compile.compiler import ENTRY_PREFIX
+from .._compile.packing import unpack
 from .._compile.spirv import specialise, uses_float64
 from .._plan.device import LANES
 from .._plan.plan import Launch, Switches, pack
@@ -52,9 +53,14 @@ def build_options(device: dpctl.SyclDevice, module: bytes) -> str:
     return gpu_options(level_zero, module, devices.describe(device).tuning)
 
 
+def built_in_names(pattern: str = "*") -> list[str]:
+    """Those of the shipped kernels that match a shell pattern."""
+    return [path.stem for path in MODULES.glob(f"{pattern}.xz")]
+
+
 @functools.cache
 def built_in_module(name: str) -> bytes:
-    return (MODULES / f"{name}.spv").read_bytes()
+    return unpack((MODULES / f"{name}.xz").read_bytes())
 
 
 _specialised = functools.cache(specialise)

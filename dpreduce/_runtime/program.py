@@ -41,7 +41,7 @@ def _uninitialised(size: int, queue: dpctl.SyclQueue) -> Memory:
     return allocate_bytes(size, "device", queue)
 
 
-def _on_device(content: bytes, queue: dpctl.SyclQueue) -> Memory:
+def upload(content: bytes | memoryview, queue: dpctl.SyclQueue) -> Memory:
     if isinstance(queue, BorrowedQueue):
         return queue.upload(content)
     memory = allocate_bytes(len(content), "device", queue)
@@ -60,7 +60,7 @@ class _KeptScratch:
     """
 
     def __init__(self, size: int, queue: dpctl.SyclQueue) -> None:
-        self.memory = _on_device(bytes(size), queue)
+        self.memory = upload(bytes(size), queue)
         self.turn = threading.RLock()
         self.users: _Events = []
 
@@ -74,7 +74,9 @@ class Program:
         queue: dpctl.SyclQueue,
         planner: Callable[[Device], Plan],
         code: Code | None = None,
+        tables: Sequence[Memory] = (),
     ) -> None:
+        """Each launch gets the `tables` after the call's arrays. They last as long as this."""
         device = devices.describe(queue.sycl_device)
         while True:
             plan = planner(device)
@@ -98,8 +100,9 @@ class Program:
             for kernel, launch in zip(kernels, plan.launches, strict=True)
             for part in bind(kernel, launch)
         ]
-        self._table = _on_device(pack(plan.table), queue) if plan.table else None
-        self._table_pointer = () if plan.table is None else (_address(self._table),)
+        own_table = upload(pack(plan.table), queue) if plan.table else None
+        self._tables = () if plan.table is None else (*tables, own_table)
+        self._table_pointers = tuple(map(_address, self._tables))
         self._kept = _KeptScratch(plan.scratch_bytes, queue) if plan.keeps_scratch else None
 
     def run(
@@ -136,7 +139,7 @@ class Program:
         after: _Events,
     ) -> dpctl.SyclEvent:
         queue = self._queue
-        pointers += (*self._table_pointer, _address(scratch), 0)
+        pointers += (*self._table_pointers, _address(scratch), 0)
         if not self._is_borrowed:
             order = SequentialOrderManager[queue]
             after += order.submitted_events

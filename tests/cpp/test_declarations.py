@@ -9,7 +9,7 @@ import dpreduce as dr
 from dpreduce._diagnose.reference.reductions import EXTREMES
 from dpreduce._plan.columns import most_lane_columns
 from dpreduce._plan.plan import pack
-from tools import workloads
+from tools import gap_workloads, workloads
 from tools.gpus import GPUS
 from tools.toolchain import find_icpx
 from tools.workloads import PATTERNS, View
@@ -26,7 +26,10 @@ def compile_errors(lines, folder):
     head.append("#define DPREDUCE_KERNEL(name, Struct, ...) using JOIN(name, struct) = Struct;")
     for table in ("sum", "prod", "mean", "moments", "logsumexp", "count_nonzero"):
         head.append(f'#include "{table}.cpp"')
-    variants = [("group_norm", "float32"), ("group_norm_backward", "float32")]
+    head += ["#undef ROW", "#define ROWS_all ROWS_sum ROWS_prod ROWS_extreme ROWS_places \\"]
+    head += ["ROWS_count ROWS_mean ROWS_moments ROWS_logsumexp ROWS_norm ROWS_vecdot \\"]
+    head += ["ROWS_average ROWS_weighted"]
+    variants = [("group_norm", "float32"), ("group_norm_backward", "float32"), ("gaps", "all")]
     for table, variant in (*(("extremes", name) for name in EXTREMES), *variants):
         head += [f"#define VARIANT {variant}", f'#include "{table}.cpp"', "#undef VARIANT"]
     source = folder / "declarations.cpp"
@@ -65,11 +68,19 @@ def test_every_member_is_where_the_host_puts_it(tmp_path):
     for operator, dtype in built_in:
         if dtype == np.float32 and operator.name in ("sum", "argmax"):
             plans += workloads.reduction_plans(operator, [dtype], views, device)
+    with_gaps = [*gap_workloads.built_in_operators(False), *gap_workloads.built_in_operators(True)]
+    for operator, dtypes in with_gaps:
+        if dtypes[0] == np.float32:
+            plans += gap_workloads.segment_plans(operator, dtypes, device)
     claims = {claim for plan in plans for one in plan.launches for claim in claims_about(one)}
 
     for kernels in {operator.kernels for operator, _ in built_in}:
         for name in (kernels.name("rows"), kernels.name("merge")):
             claims.add(f"static_assert(sizeof({name}_struct::State) == {kernels.state_bytes});")
+    for kernels in {operator.kernels for operator, _ in with_gaps}:
+        for name in (kernels.name("segments"), kernels.name("merge_segments")):
+            state = f"decltype({name}_struct::op)::State"
+            claims.add(f"static_assert(sizeof({state}) == {kernels.state_bytes});")
     for (operator, dtype), registers in itertools.product(built_in, (48, 64, 128)):
         types = f"std::byte[{dtype.itemsize}], {operator.kernels.name('columns')}_struct::State"
         columns = most_lane_columns(dtype.itemsize, operator.kernels.state_bytes, registers)

@@ -12,7 +12,7 @@ import pytest
 import dpreduce as dr
 from dpreduce._diagnose import check
 from dpreduce._diagnose.devices import open_queue, why_no_gpu
-from dpreduce._runtime.loader import MODULES
+from dpreduce._runtime.loader import built_in_names
 from tools.driver_check import families
 
 
@@ -40,7 +40,7 @@ def test_bench_prints_a_report(queue):
 def test_check_runs_every_family_of_kernels(queue, capsys):
     assert check.check(queue)
     ran = re.findall(r"\w+", " ".join(re.findall(r"ok \((.*)\)", capsys.readouterr().out)))
-    shipped = [path.stem for path in MODULES.glob("*_*_*.spv")]
+    shipped = built_in_names("*_*_*")
     assert families(shipped) | {"custom_hash_rows"} <= families(ran)
 
 

@@ -24,10 +24,18 @@ def test_a_page_runs_from_top_to_bottom(page):
     manual.run(page)
 
 
-def test_statistics_over_a_dask_cluster():
-    command = [sys.executable, "-m", "examples.dask_moments", "--chunks", "9", "--rows", "2000"]
+@pytest.mark.parametrize(
+    ("program", "says"),
+    [
+        ("dask_moments --chunks 9 --rows 2000", "18000 rows"),
+        ("k_means --points 20000", "agrees with scikit-learn"),
+        ("climatology --years 6", "agrees with xarray"),
+    ],
+)
+def test_an_example_agrees_with_its_peer(program, says):
+    command = [sys.executable, "-m", *f"examples.{program}".split()]
     result = subprocess.run(
         command, cwd=ROOT, capture_output=True, text=True, timeout=300, check=False
     )
     assert result.returncode == 0, result.stderr
-    assert "18000 rows" in result.stdout
+    assert says in result.stdout

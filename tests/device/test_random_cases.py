@@ -1,7 +1,6 @@
 """Seeded random calls on every plan, with extreme magnitudes, in poisoned and fenced memory."""
 
 import itertools
-import math
 import random
 
 import numpy as np
@@ -21,41 +20,11 @@ from dpreduce._diagnose.reference.reductions import (
 )
 from dpreduce._runtime.compat import tensor
 
-from ..arena import Arena
-from ..devices import EVERY_DEVICE, planning_for
+from ..devices import planning_for
+from ..random_cases import draw_device, draw_shape, stretched, to_host
 
-SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 127, 129, 161, 255, 256, 257, 1031, 8209]
 PAIRS = [pair for pair in itertools.product(FUNCTIONS, DTYPES) if takes(*pair)]
 QUICK_PAIRS = [("sum", "complex64"), ("std", "float32"), ("argmin", "int16"), ("mean", "uint8")]
-
-
-@pytest.fixture(scope="module")
-def arenas(queue):
-    with Arena(queue) as first, Arena(queue) as second:
-        yield first, second
-
-
-def draw_shape(draw, dimensions):
-    most, shape = 10 ** draw.uniform(1, 5.3), []
-    for _ in range(dimensions):
-        shape.append(draw.choice([n for n in SIZES if n * math.prod(shape) <= most]))
-    draw.shuffle(shape)
-    return tuple(shape)
-
-
-def draw_device(draw):
-    """Half the time the real one, whose plans have the most paths."""
-    return draw.choice([None, draw.choice(list(EVERY_DEVICE.values()))])
-
-
-def stretched(values, draw, most_exponent):
-    """Perhaps far from zero, and as large or small as 2^most_exponent and its inverse."""
-    offset = draw.choice([0, 0, 30 if values.dtype == np.float16 else 1e4])
-    exponent = draw.choice(
-        [0, 0, most_exponent, -most_exponent, draw.uniform(-1, 1) * most_exponent]
-    )
-    with np.errstate(under="ignore"):
-        return ((values + offset) * 2.0 ** int(exponent)).astype(values.dtype)
 
 
 def run_reduction(arenas, name, dtype, seed):
@@ -87,15 +56,6 @@ def run_reduction(arenas, name, dtype, seed):
     x.assert_unchanged()
     if out:
         out.assert_nothing_else_changed()
-
-
-def to_host(array):
-    """Without a strided copy by dpctl, whose own reads are not under test."""
-    array.sycl_queue.wait()
-    interface = array.__sycl_usm_array_interface__
-    strides = [stride * array.itemsize for stride in array.strides]
-    start = interface["offset"] * array.itemsize
-    return np.ndarray(array.shape, array.dtype, array.usm_data, start, strides).copy()
 
 
 def run_group_norm(arenas, dtype, seed):

@@ -15,17 +15,8 @@ def wide(host):
     return host.astype(np.result_type(host.dtype, np.float64))
 
 
-def dot(x, y):
-    if x.dtype.kind in "fc":
-        return wide(x) @ wide(y)
-    return (x.astype("u8" if x.dtype.kind == "u" else "i8") * y).sum()
-
-
 # For each: the kinds of dtype that it takes, the number of its inputs, and what it should give.
 RECIPES = {
-    "dot": ("biufc", 2, dot),
-    "weighted_mean": ("biufc", 2, lambda x, w: np.average(wide(x), weights=wide(w))),
-    "nanmean": ("biufc", 1, lambda x: np.nanmean(wide(x))),
     "top_two": ("iuf", 1, lambda x: np.partition(x, (-1, -2))[:-3:-1]),
     "covariance": ("biuf", 2, lambda x, y: np.cov(wide(x), wide(y))[0, 1]),
     "bounding_box": ("biuf", 2, lambda x, y: np.array([x.min(), y.min(), x.max(), y.max()])),
@@ -40,8 +31,6 @@ def apply(name, queue, hosts):
 def assert_right(name, queue, hosts):
     _, count, reference = RECIPES[name]
     hosts = hosts[:count]
-    if name == "nanmean" and hosts[0].dtype.kind in "fc":
-        hosts[0][::7] = np.nan
     found, expected = apply(name, queue, hosts), reference(*hosts)
     if found.dtype.kind in "fc":
         np.testing.assert_allclose(found, expected, 1e-3 if found.dtype == np.float16 else 1e-5)
@@ -95,13 +84,3 @@ def test_many_shears_with_a_large_mean(queue, any_plan):
     one, zero = np.float32([1, 0])
     found = apply("matrix_product", queue, [one, shears, zero, one])
     np.testing.assert_allclose(found, [1, wide(shears).sum(), 0, 1], 1e-5)
-
-
-@pytest.mark.parametrize("dtype", ["bool", "uint8"])
-def test_weights_of_a_narrow_dtype(queue, dtype):
-    assert_right("weighted_mean", queue, [related_pair(d, 5001)[0] for d in ("float32", dtype)])
-
-
-def test_float16_whose_products_or_sum_would_overflow(queue):
-    assert apply("weighted_mean", queue, np.full((2, 2), 300, np.float16)) == 300
-    assert apply("nanmean", queue, np.full((1, 100), 1000, np.float16)) == 1000

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 import dpreduce as dr
+from dpreduce._compile.entry_points import SEGMENT_PATTERNS
 from dpreduce._diagnose.compare import check_reduction
 from dpreduce._diagnose.reference.reductions import DTYPES, FUNCTIONS, random_data, takes
 from dpreduce._plan.builtins import BUILTINS, Request
-from dpreduce._runtime.loader import MODULES
+from dpreduce._runtime.loader import built_in_names
+from tools import gap_workloads
 from tools.workloads import built_in_operators
 
 from ..arrays import put
@@ -66,4 +68,9 @@ def test_the_host_asks_for_exactly_the_kernels_that_ship():
     patterns = ("rows", "columns", "items", "merge")
     others = ("group_norm_", "copy_", "plain_", "atomic_")
     wanted = {op.kernels.name(pattern) for op in every_operator() for pattern in patterns}
-    assert wanted == {p.stem for p in MODULES.glob("*.spv") if not p.stem.startswith(others)}
+    for has_float64 in (False, True):
+        for op, _ in gap_workloads.built_in_operators(has_float64):
+            masked = () if op.kernels.indexed else patterns
+            wanted |= set(map(op.kernels.name, (*masked, *SEGMENT_PATTERNS)))
+    wanted |= {f"weighted_moments_merge_complex{bits}" for bits in (64, 128)}
+    assert wanted == {name for name in built_in_names() if not name.startswith(others)}

@@ -83,7 +83,7 @@ def expected(
 
     dtype = x.dtype if x.dtype.kind in "fc" else np.dtype("f8" if has_float64 else "f4")
     wide = x.astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble)
-    unit = 1e-6 if np.finfo(dtype).bits <= 32 else 2e-15
+    unit = unit_of(dtype)
     if name in ("sum", "mean"):
         function = getattr(np, name)
         result, allowed = function(wide, **where), unit * function(np.abs(wide), **where)
@@ -103,17 +103,31 @@ def expected(
             wide - np.mean(wide, where["axis"], keepdims=True), ddof=correction, **where
         )
         dtype, allowed = np.finfo(dtype).dtype, 10 * unit * result
-    # A result just past the dtype's range has no last place, but keeps its allowed error.
+    return result, dtype, with_rounding(allowed, result, dtype)
+
+
+def unit_of(dtype: np.dtype) -> float:
+    """The error allowed in a sum, over the sum of its terms' magnitudes."""
+    return 1e-6 if np.finfo(dtype).bits <= 32 else 2e-15
+
+
+def with_rounding(allowed: Any, result: Any, dtype: np.dtype) -> Any:
+    """A result just past the dtype's range has no last place, but keeps its allowed error."""
     last_place = np.nan_to_num(np.spacing(np.abs(result).astype(np.finfo(dtype).dtype)), posinf=0)
-    return (
-        result,
-        dtype,
-        np.nan_to_num(allowed + last_place / 2 + np.finfo(dtype).smallest_subnormal),
-    )
+    return np.nan_to_num(allowed + last_place / 2 + np.finfo(dtype).smallest_subnormal)
 
 
 class WrongResultError(AssertionError):
     """A result is further from NumPy's than is promised."""
+
+
+def assert_near(found: Host, name: str, result: Any, allowed: Any) -> None:
+    rounded = np.asarray(result).astype(found.dtype)
+    right = (found == rounded) | ((found != found) & (rounded != rounded))
+    if found.dtype.kind in "fc":
+        right |= np.abs(found - result) <= allowed
+    if not right.all():
+        raise WrongResultError(f"{name}: {found[~right][:5]} instead of {rounded[~right][:5]}")
 
 
 def assert_matches(found: Host, name: str, x: Host, *arguments: Any, **options: Any) -> None:
@@ -123,9 +137,4 @@ def assert_matches(found: Host, name: str, x: Host, *arguments: Any, **options: 
             raise WrongResultError(
                 f"{name}: {found.dtype} {found.shape} instead of {dtype} {np.shape(result)}"
             )
-        rounded = np.asarray(result).astype(dtype)
-        right = (found == rounded) | ((found != found) & (rounded != rounded))
-        if dtype.kind in "fc":
-            right |= np.abs(found - result) <= allowed
-    if not right.all():
-        raise WrongResultError(f"{name}: {found[~right][:5]} instead of {rounded[~right][:5]}")
+        assert_near(found, name, result, allowed)

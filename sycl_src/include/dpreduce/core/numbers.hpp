@@ -31,6 +31,10 @@ inline constexpr bool is_complex = false;
 template <class Real>
 inline constexpr bool is_complex<Complex<Real>> = true;
 
+/// The type of a number's real part.
+template <class T>
+using RealOf = decltype(Complex(std::declval<T>()).re);
+
 template <class T>
 using Working = std::conditional_t<is_short_float<T>, float, T>;
 
@@ -38,6 +42,10 @@ using Working = std::conditional_t<is_short_float<T>, float, T>;
 struct HostReal {
   std::int64_t float32_bits;
   std::int64_t float64_bits;
+
+  /// In the width of x alone.
+  static HostReal of(float x) { return {sycl::bit_cast<std::int32_t>(x), 0}; }
+  static HostReal of(double x) { return {0, sycl::bit_cast<std::int64_t>(x)}; }
 
   template <class Real>
   Real as() const {

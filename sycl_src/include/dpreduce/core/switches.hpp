@@ -125,6 +125,16 @@ enum class ItemLoads {
 };
 DPREDUCE_SWITCH(ItemLoads, item_loads)
 
+/// That switch, unless a kernel is compiled for one `Known` value of it.
+template <ItemLoads... Known>
+constexpr ItemLoads known_loads() {
+  if constexpr (sizeof...(Known) == 0) {
+    return item_loads();
+  } else {
+    return ItemLoads(Known...);
+  }
+}
+
 /// Whether there is only one reduced axis.
 DPREDUCE_SWITCH(bool, single_run)
 
@@ -146,6 +156,24 @@ DPREDUCE_SWITCH(bool, bytes_are_booleans)
 
 /// Whether the arrays of a float16 kernel hold bfloat16.
 DPREDUCE_SWITCH(bool, shorts_are_bfloat16)
+
+// ---- Gaps
+
+/// Whether a Masked operator reads its mask, and whether it takes NaN for an absent element.
+DPREDUCE_SWITCH(bool, has_mask)
+DPREDUCE_SWITCH(bool, skips_nan)
+
+// ---- Segments
+
+/// Whether the places of a segment come from a table, and are not neighbours on their axis.
+DPREDUCE_SWITCH(bool, is_permuted)
+
+/// Whether a launch takes the pieces of long segments, and not the short segments.
+DPREDUCE_SWITCH(bool, takes_pieces)
+
+/// Whether there are kept axes outside the segments' axis in memory, and whether inside it.
+DPREDUCE_SWITCH(bool, has_lines)
+DPREDUCE_SWITCH(bool, has_columns)
 
 /// Orders the local memory accesses of all items in the work-group.
 inline void local_barrier(const sycl::nd_item<1>& item) {

@@ -16,6 +16,11 @@ void prefetch(const T* from, int count) {
   sycl::global_ptr<const unsigned char>(bytes).prefetch(count * sizeof(T));
 }
 
+template <class T, int Number>
+void prefetch(Converted<T, Number> from, int count) {
+  prefetch(from.template as<unsigned char>(from.itemsize()), count * from.itemsize());
+}
+
 /// How many elements ahead to prefetch, when reading straight on.
 template <class T>
 Index prefetch_distance() {
@@ -39,7 +44,7 @@ void prefetch_next_chunk(const Cursor& top, const Step& column_step, const Step&
   const int size = last || line < lines ? request * lane_stride() : 0;
   top.advanced(line_step, line)
       .advanced(column_step, (last ? 0 : start + chunk) + elements % chunk)
-      .for_each_array([&](auto* address, int i) {
+      .for_each_array([&](auto address, int i) {
         if (lane_stride() > 0 && !is_broadcast(i)) prefetch(address, size);
       });
 }

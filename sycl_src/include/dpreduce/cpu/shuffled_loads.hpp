@@ -43,6 +43,26 @@ auto load_spaced_words(Row row, int stride, int count) {
   return values;
 }
 
+/// Lane i has value i of every row, and gets the first N values of row i.
+template <int N, class T>
+Tile<T, N> transposed(Tile<T, lanes> rows) {
+  // Each round swaps one bit of the lane's number with the same bit of the value's. The highest
+  // goes first, so that a known small count leaves the later rounds less to do.
+  unrolled<std::countr_zero(unsigned(lanes))>([&](int round) {
+    const int distance = lanes / 2 >> round;
+    const bool upper = this_lane() & distance;
+    unrolled<lanes / 2>([&](int pair) {
+      const int low = pair / distance * 2 * distance + pair % distance;
+      const T a = rows[low], b = rows[low + distance];
+      rows[low] = select(upper, from_partner(this_sub_group(), b, distance), a);
+      rows[low + distance] = select(upper, b, from_partner(this_sub_group(), a, distance));
+    });
+  });
+  Tile<T, N> values;
+  unrolled<N>([&](int k) { values[k] = rows[k]; });
+  return values;
+}
+
 }  // namespace detail
 
 /// Value k is row(k)[lane * spacing], or zero from this lane's `count` on. The whole sub-group
@@ -72,23 +92,20 @@ auto load_spaced(Row row, int spacing, int count) {
 template <int N, class T>
 Tile<T, N> load_transposed(const T* from, int stride, int count) {
   const auto row = [&](int lane) { return from_lane_to_all(this_sub_group(), from, lane); };
-  Tile<T, lanes> rows = load_spaced<lanes>(row, stride, this_lane() < count ? lanes : 0);
+  return detail::transposed<N>(load_spaced<lanes>(row, stride, this_lane() < count ? lanes : 0));
+}
 
-  // Each round swaps one bit of the lane's number with the same bit of the value's. The highest
-  // goes first, so that a known small count leaves the later rounds less to do.
-  unrolled<std::countr_zero(unsigned(lanes))>([&](int round) {
-    const int distance = lanes / 2 >> round;
-    const bool upper = this_lane() & distance;
-    unrolled<lanes / 2>([&](int pair) {
-      const int low = pair / distance * 2 * distance + pair % distance;
-      const T a = rows[low], b = rows[low + distance];
-      rows[low] = select(upper, from_partner(this_sub_group(), b, distance), a);
-      rows[low + distance] = select(upper, b, from_partner(this_sub_group(), a, distance));
-    });
+/// As load_transposed, for contiguous elements of which each lane has its own `count`.
+template <int N, class T>
+Tile<T, N> load_uneven(const T* from, int count) {
+  Tile<T, lanes> rows{};
+  unrolled<lanes>([&](int lane) {
+    const T* row = from_lane_to_all(this_sub_group(), from, lane);
+    if (this_lane() < from_lane_to_all(this_sub_group(), count, lane)) {
+      rows[lane] = load_element(row + this_lane());
+    }
   });
-  Tile<T, N> values;
-  unrolled<N>([&](int k) { values[k] = rows[k]; });
-  return values;
+  return detail::transposed<N>(rows);
 }
 
 }  // namespace dpreduce

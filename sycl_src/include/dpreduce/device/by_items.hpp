@@ -49,13 +49,7 @@ struct ByItems {
   }
 
  private:
-  static constexpr ItemLoads loads() {
-    if constexpr (sizeof...(Known) == 0) {
-      return item_loads();
-    } else {
-      return ItemLoads(Known...);
-    }
-  }
+  static constexpr ItemLoads loads() { return known_loads<Known...>(); }
 
   StepOf<Op> run_step() const { return runs.template known_step<Op>(); }
 
@@ -132,17 +126,10 @@ struct ByItems {
   }
 
   void look_ahead(const CursorOf<Op>& at, Index before) const {
-    at.for_each_array([&](auto* own, int i) {
+    at.for_each_array([&](auto own, int i) {
       prefetch(own + ahead.distance.strides[i] + before * ahead.skew, ahead.size.strides[i]);
     });
   }
-};
-
-/// For a kernel that is compiled on demand, where each way of loading that is left out saves time.
-template <int Loads>
-struct Loading {
-  template <class Op, int Count>
-  using ByItems = dpreduce::ByItems<Op, Count, ItemLoads(Loads)>;
 };
 
 }  // namespace dpreduce

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dpreduce/device/entry_points.hpp>
+#include <dpreduce/operators/masked.hpp>
 #include <dpreduce/operators/seeded.hpp>
 
 // All of SYCL brings these along, and so users may count on them.

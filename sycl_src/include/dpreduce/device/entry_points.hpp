@@ -8,6 +8,7 @@
 #include <dpreduce/device/by_columns.hpp>
 #include <dpreduce/device/by_items.hpp>
 #include <dpreduce/device/by_rows.hpp>
+#include <dpreduce/device/by_segments.hpp>
 #include <dpreduce/device/merge.hpp>
 
 namespace dpreduce {
@@ -18,14 +19,23 @@ struct Reduction : Pattern<Op, CursorOf<Op>::count> {
   [[no_unique_address]] Op op;
 
   void run_on(const Item& item, void* const* pointers, const void* table, void* partials,
-              void* local) const {
+              void* local, const auto&... segments) const {
     const Arrays<Op> arrays{op, this->call, pointers, table,
                             static_cast<typename Op::State*>(partials)};
-    this->run(item, arrays, local);
-    if constexpr (!std::is_base_of_v<Merge<Op>, Reduction>) {
+    this->run(item, arrays, local, segments...);
+    if constexpr (!std::is_base_of_v<Merge<Op>, Reduction> && sizeof...(segments) == 0) {
       if (last_group_merges()) merge_if_last(item, arrays);
     }
   }
+};
+
+/// For a kernel that is compiled on demand, where each way of loading that is left out saves time.
+template <int Loads>
+struct Loading {
+  template <class Op, int Count>
+  using ByItems = dpreduce::ByItems<Op, Count, ItemLoads(Loads)>;
+  template <class Op, int Count>
+  using BySegments = dpreduce::BySegments<Op, Count, ItemLoads(Loads)>;
 };
 
 }  // namespace dpreduce
@@ -39,6 +49,19 @@ struct Reduction : Pattern<Op, CursorOf<Op>::count> {
                     void* const pointers[] = {DPREDUCE_UNPACK names};                  \
                     arguments.run_on(item, pointers, table, partials, &local[0]);      \
                   })
+
+/// The same for a pattern of by_segments.hpp, whose kernels also take the SegmentTables.
+#define DPREDUCE_SEGMENT_KERNEL(name, Pattern, Op, parameters, names)                            \
+  using name##_arguments = dpreduce::Reduction<DPREDUCE_UNPACK Op, dpreduce::Pattern>;           \
+  DPREDUCE_KERNEL(                                                                               \
+      name, name##_arguments,                                                                    \
+      (DPREDUCE_UNPACK parameters, const dpreduce::Index* offsets, const dpreduce::Index* order, \
+       const dpreduce::SegmentPiece* pieces, const void* table, void* partials),                 \
+      {                                                                                          \
+        void* const pointers[] = {DPREDUCE_UNPACK names};                                        \
+        arguments.run_on(item, pointers, table, partials, &local[0],                             \
+                         dpreduce::SegmentTables{offsets, order, pieces});                       \
+      })
 
 /// <operation>_<pattern>_<types>, for every pattern that reads arrays.
 #define DPREDUCE_FIRST_KERNELS(operation, types, ...)                            \

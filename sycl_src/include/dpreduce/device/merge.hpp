@@ -24,6 +24,24 @@ typename Op::State merge_in_levels(const Op& op, int bits, int first, int end, G
   }
 }
 
+/// The `count` states `get(i)`, combined by one item `alone`, or else by the work-group for its
+/// first item. Each item takes `per_item` in a row.
+template <Operator Op, class Get, class State = typename Op::State>
+State merge_pieces(const Op& op, const Item& item, void* local, bool alone, Index count,
+                   Index per_item, Get get) {
+  // The built-in operators keep their own rounding from drifting. Those of users need a tree.
+  constexpr int levels = requires { op.unseeded; } || requires { op.unmasked.unseeded; } ? 3 : 1;
+  const Range own = Range{0, count}.part(alone ? 0 : item.get_local_id(0), per_item);
+  int bits = 2;
+  while (levels > 1 && Index(1) << levels * bits < per_item) ++bits;
+  const State state =
+      merge_in_levels<levels>(op, bits, 0, own.size(), [&](int i) { return get(own.begin + i); });
+  if (alone) return state;
+  if (lone_sub_group()) return combine_lanes(op, state);
+  GroupScratch<State> scratch(static_cast<State*>(local));
+  return dpreduce::reduce_over_group(item, state, Combiner<Op>{op}, scratch);
+}
+
 /// The second launch: an item or a work-group takes each result.
 ///
 /// Its axes count through the partial states, which have the first input's place in them.
@@ -31,37 +49,25 @@ template <Operator Op, int Count = CursorOf<Op>::count>
 struct Merge {
   using State = typename Op::State;
 
-  /// The built-in operators keep their own rounding from drifting. Those of users need a tree.
-  static constexpr int levels = requires(Op op) { op.unseeded; } ? 3 : 1;
-
   Call<Count> call;
   Axes<Count> kept;
   Axes<Count> reduced;
   Index pieces_per_item;
 
   void run(const Item& item, const Arrays<Op>& arrays, void* local) const {
-    const Op& op = arrays.op;
     const Index pieces = call.pieces.value, results = call.results.value;
     const bool alone = pieces_per_item == pieces;
     const Index number =
         alone ? item.group * item.get_local_range(0) + item.get_local_id(0) : item.group;
-    const Index rank = alone ? 0 : item.get_local_id(0);
-    const Range own = Range{0, number < results ? pieces : 0}.part(rank, pieces_per_item);
-
     const Offsets<Count> place = kept.locate(arrays.table, number);
-    int bits = 2;
-    while (levels > 1 && Index(1) << levels * bits < pieces_per_item) ++bits;
-    State state = merge_in_levels<levels>(op, bits, 0, own.size(), [&](int i) {
-      const Offsets<Count> piece = reduced.locate(arrays.table, own.begin + i);
+    const auto get = [&](Index i) {
+      const Offsets<Count> piece = reduced.locate(arrays.table, i);
       return arrays.partials[place.inputs.strides[0] + piece.inputs.strides[0]];
-    });
-    if (!alone) {
-      GroupScratch<State> scratch(static_cast<State*>(local));
-      state = lone_sub_group()
-                  ? combine_lanes(op, state)
-                  : dpreduce::reduce_over_group(item, state, Combiner<Op>{op}, scratch);
-    }
-    if (rank == 0 && number < results) arrays.finish(state, number, place.output);
+    };
+    const Index count = number < results ? pieces : 0;
+    const State state = merge_pieces(arrays.op, item, local, alone, count, pieces_per_item, get);
+    if (count > 0 && (alone || item.get_local_id(0) == 0))
+      arrays.finish(state, number, place.output);
   }
 };
 

@@ -1,6 +1,7 @@
 // A place in all of an operator's inputs at once.
 #pragma once
 
+#include <dpreduce/item/converted.hpp>
 #include <dpreduce/item/storage.hpp>
 #include <dpreduce/operator.hpp>
 #include <tuple>
@@ -28,8 +29,27 @@ struct Counter {
   Index operator[](Index offset) const { return value + offset; }
 };
 
+/// For each kind of input: what its operator gets, and what points into it.
 template <class T>
-using Address = std::conditional_t<std::is_same_v<T, Position>, Counter, const Stored<T>*>;
+struct InputKind {
+  using Element = T;
+  using Address = const Stored<T>*;
+};
+
+template <>
+struct InputKind<Position> {
+  using Element = Index;
+  using Address = Counter;
+};
+
+template <class T, int Number>
+struct InputKind<Converted<T, Number>> {
+  using Element = T;
+  using Address = Converted<T, Number>;
+};
+
+template <class T>
+using ElementOf = typename InputKind<T>::Element;
 
 template <class Input>
 struct Cursor;
@@ -40,9 +60,9 @@ struct Cursor<Inputs<T...>> {
   static constexpr int arrays = (!std::is_same_v<T, Position> + ...);
   static constexpr bool is_indexed = count > arrays;
   static constexpr int register_bytes =
-      ((std::is_same_v<T, Position> ? 0 : std::max<int>(sizeof(T), 4)) + ...);
+      ((std::is_same_v<T, Position> ? 0 : std::max<int>(sizeof(ElementOf<T>), 4)) + ...);
 
-  std::tuple<Address<T>...> addresses;
+  std::tuple<typename InputKind<T>::Address...> addresses;
 
   using LastStored = Stored<std::tuple_element_t<count - 1, std::tuple<T...>>>;
   const LastStored* last_address() const { return std::get<count - 1>(addresses); }
@@ -50,10 +70,10 @@ struct Cursor<Inputs<T...>> {
   /// At the start of each array. A Position comes before the arrays, and takes no pointer.
   static Cursor at(void* const* pointers) {
     return Cursor().moved([&]<class A>(A, int i) {
-      if constexpr (std::is_pointer_v<A>) {
-        return static_cast<A>(pointers[i - (count - arrays)]);
-      } else {
+      if constexpr (std::is_same_v<A, Counter>) {
         return Counter{0};
+      } else {
+        return static_cast<A>(pointers[i - (count - arrays)]);
       }
     });
   }
@@ -88,12 +108,12 @@ struct Cursor<Inputs<T...>> {
     return visit(load, [&](const auto&... stored) { return use(decoded<T>(stored)...); });
   }
 
-  /// Calls `each(address, number)` on the inputs that are in memory.
+  /// Calls `each(address, number)` on the inputs that are arrays.
   template <class Each>
   void for_each_array(Each each) const {
     visit(
         [&](auto address, int i) {
-          if constexpr (std::is_pointer_v<decltype(address)>) each(address, i);
+          if constexpr (!std::is_same_v<decltype(address), Counter>) each(address, i);
           return 0;
         },
         [](auto...) {});

@@ -8,8 +8,9 @@
 
 namespace dpreduce {
 
-/// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart.
-template <Operator Op, Lanes Arrangement>
+/// Lane 0 starts at `at` and the others `lane_step` apart; a lane's elements are `step` apart,
+/// or as many times that as their `order` says.
+template <Operator Op, Lanes Arrangement, class Order = InSequence>
 struct Stretch {
   using State = typename Op::State;
 
@@ -22,12 +23,13 @@ struct Stretch {
   int most;                     // No lane has more.
   StepOf<Op> ahead = {};        // How far striped lanes prefetch.
   StepOf<Op> stream_step = {};  // Between the streams of striped lanes, if they read such.
+  Order order = {};
 
   /// This lane's elements, combined in order. Unless lanes are apart, the whole sub-group calls.
   /// If they are striped and Op does not commute, every lane gets the elements of all, in order.
   State fold() const {
     Progress progress{start_tally(op)};
-    if constexpr (Arrangement == Lanes::transposed) {
+    if constexpr (is_transposed<Arrangement>) {
       add_ragged_tiles<tile_size>(progress);
     } else if constexpr (is_large<State>) {
       add_ragged_tiles<1>(progress);
@@ -59,6 +61,7 @@ struct Stretch {
   static constexpr int small_tile = [] {
     constexpr int bytes = CursorOf<Op>::register_bytes;
     if (!Op::commutative && sizeof(State) > 16) return 2;
+    if (Op::commutative && CursorOf<Op>::arrays > 2 && bytes >= 16 && sizeof(State) >= 48) return 1;
     if (bytes <= 4) return sizeof(State) <= 16 ? tile_size : 8;
     return bytes <= 8 && sizeof(State) <= 28 ? 4 : 2;
   }();
@@ -105,10 +108,11 @@ struct Stretch {
     return element(k).advanced(lane_step, starts_apart<Arrangement> ? 0 : this_lane());
   }
 
+  /// For input i, where `address` is that of element `first`.
   template <class A>
-  Source<Arrangement, A> source(A address, int i) const {
-    return {address,          lane_step.strides[i], step.strides[i],
-            ahead.strides[i], is_broadcast(i),      stream_step.strides[i]};
+  Source<Arrangement, A, Order> source(A address, int i, int first = 0) const {
+    return {address,         lane_step.strides[i],   step.strides[i],  ahead.strides[i],
+            is_broadcast(i), stream_step.strides[i], order.from(first)};
   }
 
   template <int Whole, int Ragged>
@@ -120,17 +124,19 @@ struct Stretch {
   template <int N>
   void add_whole_tiles(Progress& progress) const {
     bool loadable = true;
-    at.for_each_array([&](auto* address, int i) { loadable &= source(address, i).has_whole(); });
+    at.for_each_array([&](auto address, int i) { loadable &= source(address, i).has_whole(); });
     if (!loadable) return;
-    for_each_tile<Op>(
-        [&] { return progress.done + N <= least; },
-        [&](bool is_first) {
-          element(progress.done)
-              .read([&](auto address, int i) { return source(address, i).template whole<N>(); },
-                    [&](const auto&... tiles) {
-                      progress.template add<true>(op, is_first, N, tiles...);
-                    });
-        });
+    for_each_tile<Op>([&] { return progress.done + N <= least; },
+                      [&](bool is_first) {
+                        element(progress.done)
+                            .read(
+                                [&](auto address, int i) {
+                                  return source(address, i, progress.done).template whole<N>();
+                                },
+                                [&](const auto&... tiles) {
+                                  progress.template add<true>(op, is_first, N, tiles...);
+                                });
+                      });
   }
 
   template <int N>
@@ -139,7 +145,7 @@ struct Stretch {
     while (progress.done < most) {
       const int count = at_most(own - progress.done, N), depth = most - progress.done;
       const auto load = [&](auto address, int i) {
-        return source(address, i).template ragged<N>(count, depth);
+        return source(address, i, progress.done).template ragged<N>(count, depth);
       };
       element(progress.done).read(load, [&](const auto&... tiles) {
         progress.template add<false>(op, progress.done == 0, count, tiles...);
@@ -149,10 +155,10 @@ struct Stretch {
 };
 
 /// `size` elements from `at` on, `step` apart, for an item whose neighbours may be anywhere.
-template <Operator Op>
+template <Operator Op, class Order = InSequence>
 typename Op::State fold_alone(const Op& op, const CursorOf<Op>& at, const StepOf<Op>& step,
-                              int size) {
-  return Stretch<Op, Lanes::apart>{op, at, {}, step, size, 0, size}.fold();
+                              int size, Order order = {}) {
+  return Stretch<Op, Lanes::apart, Order>{op, at, {}, step, size, 0, size, {}, {}, order}.fold();
 }
 
 /// The step between neighbouring lanes, with what the switches tell the compiler about it.
@@ -160,7 +166,7 @@ template <Operator Op>
 StepOf<Op> known_lane_step(StepOf<Op> step) {
   if (lane_stride() == 0) return step;
   CursorOf<Op>().for_each_array(
-      [&](auto*, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
+      [&](auto, int i) { step.strides[i] = is_broadcast(i) ? 0 : lane_stride(); });
   return step;
 }
 

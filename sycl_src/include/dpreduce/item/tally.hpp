@@ -8,7 +8,7 @@ namespace dpreduce {
 /// The tally of any operator: it folds each tile, and combines that with the state so far.
 ///
 /// An operator's own `Tally` has the same `add` and `result`, and is empty when value-initialised.
-/// A tally takes at most `longest_stretch` elements, and no tile has more than the first.
+/// A tally takes at most `longest_stretch` elements. An operator whose `Tally` is void has none.
 template <Operator Op>
 struct Chain {
   Attempt<typename Op::State> so_far;
@@ -32,7 +32,7 @@ struct Chain {
 inline constexpr int longest_stretch = 32 * tile_size;
 
 template <class Op>
-concept HasTally = requires { typename Op::Tally; };
+concept HasTally = !std::is_void_v<typename Op::Tally>;
 
 /// Calls `add(is_first)` while `has_more()`. An operator's own tally does other work on its first
 /// tile, and that is kept out of the loop.

@@ -6,9 +6,10 @@
 
 namespace dpreduce {
 
-template <class Real, Operator Op>
+/// Both parts get the same elements of any `Other` inputs.
+template <class Real, Operator Op, class... Other>
 struct Componentwise {
-  using Input = Inputs<Complex<Real>>;
+  using Input = Inputs<Complex<Real>, Other...>;
   struct State {
     typename Op::State re;
     typename Op::State im;
@@ -16,7 +17,9 @@ struct Componentwise {
   static constexpr bool commutative = Op::commutative;
 
   static State identity() { return {Op::identity(), Op::identity()}; }
-  static State load(Complex<Real> z) { return {Op::load(z.re), Op::load(z.im)}; }
+  static State load(Complex<Real> z, Other... other) {
+    return {Op::load(z.re, other...), Op::load(z.im, other...)};
+  }
   static State combine(State a, State b) {
     return {Op::combine(a.re, b.re), Op::combine(a.im, b.im)};
   }
@@ -35,9 +38,11 @@ struct Componentwise {
   }
 
   template <int N>
-  static Attempt<State> fold(Presence auto present, const Tile<Complex<Real>, N>& tile) {
+  static Attempt<State> fold(Presence auto present, const Tile<Complex<Real>, N>& tile,
+                             const Tile<Other, N>&... others) {
     const auto [re, im] = parts_of(tile);
-    const auto first = fold_tile(Op(), present, re), second = fold_tile(Op(), present, im);
+    const auto first = fold_tile(Op(), present, re, others...);
+    const auto second = fold_tile(Op(), present, im, others...);
     return {{first.state, second.state}, bool(first.declined | second.declined)};
   }
 };

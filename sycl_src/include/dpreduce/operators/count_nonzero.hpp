@@ -39,4 +39,21 @@ struct CountNonzero {
   }
 };
 
+/// The same, where the number of elements is not known: `all` counts the zeros.
+template <class T>
+struct CountAmongGaps : CountNonzero<T> {
+  static bool counts_zeros() { return variant() == CountNonzero<T>::all; }
+
+  static Index load(T x) { return CountNonzero<T>::load(x) != counts_zeros(); }
+
+  template <int N>
+  static Attempt<Index> fold(Presence auto present, const Tile<T, N>& tile) {
+    const auto one_if_counted = [&](int k) { return present(k) & bool(load(tile[k])) ? 1.0f : 0; };
+    return {int(fold_tree<N>(one_if_counted, std::plus()))};
+  }
+
+  /// `all` then asks whether none was found.
+  static Index finish(Index found) { return CountNonzero<T>::finish(found, Options{}); }
+};
+
 }  // namespace dpreduce

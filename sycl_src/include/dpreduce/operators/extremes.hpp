@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dpreduce/core/numbers.hpp>
+#include <dpreduce/core/switches.hpp>
 #include <dpreduce/operator.hpp>
 #include <functional>
 #include <limits>
@@ -10,7 +11,8 @@
 
 namespace dpreduce {
 
-enum class End { least, greatest };
+/// With `by_variant`, that switch picks one of the other two.
+enum class End { least, greatest, by_variant };
 
 template <class T, End Which>
 struct Extreme {
@@ -18,7 +20,10 @@ struct Extreme {
   using State = Working<T>;
   static constexpr bool commutative = true;
 
-  static bool beats(State a, State b) { return Which == End::least ? a < b : b < a; }
+  static bool is_least() {
+    return (Which == End::by_variant ? End(variant()) : Which) == End::least;
+  }
+  static bool beats(State a, State b) { return is_least() ? a < b : b < a; }
 
   static State identity() {
     if constexpr (is_complex<T>) {
@@ -26,7 +31,7 @@ struct Extreme {
       return {part, part};
     } else {
       using Limits = std::numeric_limits<State>;
-      if (Which == End::least) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+      if (is_least()) return Limits::has_infinity ? Limits::infinity() : Limits::max();
       return Limits::has_infinity ? -Limits::infinity() : Limits::min();
     }
   }
@@ -70,11 +75,30 @@ struct Extreme {
   static constexpr auto join_signs = [](State a, State b) {
     Words<State> words = to_words(a);
     const Words<State> others = to_words(b);
-    unrolled<word_count<State>>([&](int i) {
-      words[i] = Which == End::least ? words[i] | others[i] : words[i] & others[i];
-    });
+    unrolled<word_count<State>>(
+        [&](int i) { words[i] = is_least() ? words[i] | others[i] : words[i] & others[i]; });
     return from_words<State>(words);
   };
+};
+
+/// Where NaN is skipped, it stands for no elements: it is the identity, and never wins.
+template <class T>
+struct ExtremeOfGaps : Extreme<T, End::by_variant> {
+  using Plain = Extreme<T, End::by_variant>;
+
+  static T identity() {
+    return skips_nan() ? T(std::numeric_limits<RealOf<T>>::quiet_NaN()) : Plain::identity();
+  }
+  static T combine(T a, T b) {
+    const T unless_a_is_empty = select(skips_nan() & (b != b), a, Plain::combine(a, b));
+    return select(skips_nan() & (a != a), b, unless_a_is_empty);
+  }
+
+  template <int N>
+  static Attempt<T> fold(Presence auto present, const Tile<T, N>& tile) {
+    const bool is_empty = skips_nan() & (present.count == 0);
+    return {select(is_empty, identity(), Plain::fold(present, tile).state)};
+  }
 };
 
 template <class T>
@@ -102,7 +126,7 @@ struct BothExtremes {
   }
 };
 
-template <class T, End Which>
+template <class T, End Which, bool MayBePermuted = false>
 struct PlaceOfExtreme {
   using Value = Extreme<T, Which>;
 
@@ -133,7 +157,10 @@ struct PlaceOfExtreme {
       const Working<T> x = tile[k];
       first = select(present(k) & ((x == best) | (x != x)), k, first);
     });
-    const Index position = positions[0] + first * (positions[1] - positions[0]);
+    Index position = positions[0] + first * (positions[1] - positions[0]);
+    if (MayBePermuted && is_permuted()) {
+      unrolled<N>([&](int k) { position = k == first ? positions[k] : position; });
+    }
     return {{best, present.count > 0 ? position : identity().position}};
   }
 

@@ -48,16 +48,21 @@ struct Mean {
   }
 
   static Real finish(const State& state, const Options& options) {
+    const Real high = options.count;
+    return finish(state, Sum{high, Real(options.count - Index(high))});
+  }
+
+  static Real finish(const State& state, TwoPart<Real> count) {
     if (!can_overflow()) {
       const Real sum = state.ordinary.high;
-      return is_finite(sum) ? divide(state.ordinary, options.count) : sum;
+      return is_finite(sum) ? divide(state.ordinary, count) : sum;
     }
     // Tiny sums are scaled up, to keep the division's remainders from turning subnormal.
     const bool is_huge = state.huge.high != 0, is_tiny = sycl::fabs(state.ordinary.high) < shrink;
     const auto scale = [&](Real if_huge) { return is_huge ? if_huge : is_tiny ? 1 / if_huge : 1; };
     const Sum ordinary = state.ordinary.scaled(scale(shrink));
     const Sum sum = state.huge + ordinary;
-    const Real mean = divide(sum, options.count) * scale(1 / shrink);
+    const Real mean = divide(sum, count) * scale(1 / shrink);
     // Rounding can carry the mean of the greatest numbers past them.
     return is_finite(sum.high) ? std::clamp(mean, -greatest, greatest) : sum.high;
   }
@@ -71,8 +76,8 @@ struct Mean {
   static constexpr Real shrink = 0x1p-64f;
 
   /// Uses both parts of the sum and all digits of the count, so that the result is rounded once.
-  static Real divide(Sum sum, Index count) {
-    const Real high = count, low = count - Index(high);
+  static Real divide(Sum sum, Sum count) {
+    const auto [high, low] = count;
     const Real inverse = quick_divide(Real(1), high), estimate = sum.high * inverse;
     const Real left = sycl::fma(-estimate, high, sum.high) + sycl::fma(-estimate, low, sum.low);
     return sycl::fma(left, inverse, estimate);

@@ -59,25 +59,11 @@ class MomentsTally {
 
   template <int N>
   void add(const auto&, bool is_first, Presence auto present, const Tile<T, N>& tile) {
-    if (is_first) {
-      if (needs_scale()) scale_ = scale_for(size_of(tile));
-      pivot_ = sycl::fma(pivot_for(present, tile), scale(), negligible) - negligible;
+    if constexpr (std::is_same_v<decltype(present), Leading>) {
+      add_tile(is_first, present, tile);
     } else {
-      move_pivot();
+      add_tile(is_first, Weights<N>(present), tile);
     }
-    Sums sums = deviations(present, tile, is_first);
-    if (needs_scale() && !is_first) {
-      // A tile that is too large for the scale is taken again, at a smaller one.
-      while ((sums.squares >= most_squares) & (scale_ > least_scale)) {
-        // Unless its terms cancel, the sum of the deviations tells how far to go.
-        const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);
-        rescale(scale_for(size * power_of_two<Real>(exponent_in(scale_))));
-        sums = deviations(present, tile, false);
-      }
-    }
-    count_ += present.count;
-    excess_ += sums.excess;
-    squares_ = is_first ? Parts::of(sums.squares) : squares_.plus(sums.squares);
   }
 
   Attempt<MomentsState<Real>> result() const {
@@ -104,6 +90,7 @@ class MomentsTally {
   /// pivot and the squares away from it, and changes nothing that matters at a tile's scale.
   static constexpr Real negligible = power_of_two<Real>(-exponent_limit<Real> * 5 / 8);
   static constexpr Real least = std::numeric_limits<Real>::min();
+  static constexpr Real infinity = std::numeric_limits<Real>::infinity();
 
   /// Exponents come in such wide steps that they mostly agree, and `combine` need not align them.
   static constexpr int exponent_step = std::numeric_limits<Real>::max_exponent / 4;
@@ -127,6 +114,57 @@ class MomentsTally {
     return fold_tree<N>([&](int k) { return sycl::fabs(Real(tile[k])); }, std::plus());
   }
 
+  /// A scattered Presence as ones and zeros. Across a branch, compilers keep numbers in registers,
+  /// whereas they pack and unpack booleans.
+  template <int N>
+  struct Weights {
+    Tile<Real, N> of;
+    Real count;
+
+    explicit Weights(Presence auto present) {
+      unrolled<N>([&](int k) { of[k] = present(k) ? 1 : 0; });
+      count = present.count;
+    }
+  };
+
+  static Real if_present(Leading present, int k, Real x) { return present(k) ? x : 0; }
+  template <int N>
+  static Real if_present(const Weights<N>& weights, int k, Real x) {
+    return x * weights.of[k];
+  }
+
+  template <int N>
+  void add_tile(bool is_first, const auto& present, const Tile<T, N>& tile) {
+    if (is_first) {
+      if (needs_scale()) scale_ = scale_for(size_of(tile));
+      pivot_ = sycl::fma(pivot_for(present, tile), scale(), negligible) - negligible;
+    } else {
+      move_pivot();
+    }
+    Sums sums = deviations(present, tile, is_first);
+    if (needs_scale() && !is_first) {
+      // A tile that is too large for the scale is taken again, at a smaller one.
+      while ((sums.squares >= most_squares) & (scale_ > least_scale)) {
+        // Unless its terms cancel, the sum of the deviations tells how far to go.
+        const Real size = std::max(up_to(sycl::fabs(sums.excess), overflowed), 2 * ceiling);
+        rescale(scale_for(size * power_of_two<Real>(exponent_in(scale_))));
+        sums = deviations(present, tile, false);
+      }
+    }
+    if constexpr (!std::is_same_v<decltype(present), const Leading&>) {
+      // If every tile so far was empty, the pivot may lie far outside this one. It then moves
+      // to the tile's mean, which it reaches to the last place in two moves.
+      const Real most = count_ == 0 && !is_first ? present.count * Real(0.75f) : infinity;
+      for (int move = 0; move < 3 && sums.excess * sums.excess > most * sums.squares; ++move) {
+        pivot_ += quick_divide(sums.excess, present.count);
+        sums = deviations(present, tile, false);
+      }
+    }
+    count_ += present.count;
+    excess_ += sums.excess;
+    squares_ = is_first ? Parts::of(sums.squares) : squares_.plus(sums.squares);
+  }
+
   struct Sums {
     Real excess;
     Real squares;
@@ -134,12 +172,12 @@ class MomentsTally {
 
   /// Only the first pivot can lie so far below the scale that squares come near underflow.
   template <int N>
-  Sums deviations(Presence auto present, const Tile<T, N>& tile, bool is_first) const {
+  Sums deviations(const auto& present, const Tile<T, N>& tile, bool is_first) const {
     const Real start = is_first ? least : -Real(0);
     constexpr int chains = ceil_div(N, 8);  // These run side by side.
     Real sums[chains], squares[chains];
     unrolled<N>([&](int k) {
-      const Real deviation = present(k) ? sycl::fma(Real(tile[k]), scale(), -pivot_) : 0;
+      const Real deviation = if_present(present, k, sycl::fma(Real(tile[k]), scale(), -pivot_));
       Real &sum = sums[k % chains], &square = squares[k % chains];
       sum = k < chains ? deviation : sum + deviation;
       square = sycl::fma(deviation, deviation, k < chains ? start : square);
@@ -164,7 +202,7 @@ class MomentsTally {
   /// times those from the true mean, so taking their difference later costs at most two bits. Where
   /// two elements lie too far apart to subtract, zero lies between them, and costs four bits.
   template <int N>
-  static Real pivot_for(Presence auto present, const Tile<T, N>& tile) {
+  static Real pivot_for(Leading present, const Tile<T, N>& tile) {
     constexpr int sample = ceil_div(N, 4);
     const Real first = present.first_of(tile);
     Real mean = first;
@@ -173,6 +211,14 @@ class MomentsTally {
     const auto both = [](bool a, bool b) { return bool(a & b); };
     mean = fold_tree<sample>(present, both) ? mean : first;
     return std::is_integral_v<T> || is_finite(mean) ? mean : 0;
+  }
+
+  /// Any element is near enough too, and costs four bits. Absent ones are zeros.
+  template <int N>
+  static Real pivot_for(const Weights<N>& weights, const Tile<T, N>& tile) {
+    Real last = 0;
+    unrolled<N>([&](int k) { last = sycl::fma(last, 1 - weights.of[k], Real(tile[k])); });
+    return is_finite(last) ? last : 0;
   }
 
   /// Changes to a smaller scale. What one multiplication cannot reach is negligible either way.

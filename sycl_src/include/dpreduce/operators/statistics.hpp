@@ -7,7 +7,8 @@
 
 namespace dpreduce {
 
-enum class Statistic { mean, variance, deviation, norm };
+/// Only weighted moments have a `weight`, which is their total.
+enum class Statistic { mean, variance, deviation, norm, weight };
 
 template <class T, class Real = Working<T>>
 struct Statistics : Moments<T, Real> {

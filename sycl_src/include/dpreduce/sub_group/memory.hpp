@@ -7,6 +7,7 @@
 
 #include <dpreduce/core/basics.hpp>
 #include <dpreduce/core/switches.hpp>
+#include <dpreduce/item/converted.hpp>
 #include <dpreduce/sub_group/place.hpp>
 
 namespace dpreduce {
@@ -90,11 +91,18 @@ auto load_element(Pointer from) {
 /// here: any argument may differ between lanes.
 template <int N, class Address>
 auto load_each(Address address, int count) {
-  Tile<std::remove_cvref_t<decltype(address(0)[0])>, N> values{};
-  unrolled<N>([&](int k) {
-    if (k < count) values[k] = load_element(address(k));
-  });
-  return values;
+  using Pointer = decltype(address(0));
+  if constexpr (is_converted<Pointer>) {
+    return Pointer::template convert<N>([&]<class Bits>(Bits) {
+      return load_each<N>([&](int k) { return address(k).template as<Bits>(); }, count);
+    });
+  } else {
+    Tile<std::remove_cvref_t<decltype(address(0)[0])>, N> values{};
+    unrolled<N>([&](int k) {
+      if (k < count) values[k] = load_element(address(k));
+    });
+    return values;
+  }
 }
 
 template <int N, class Pointer>
@@ -117,6 +125,11 @@ inline int lane_share(int size) { return (size - this_lane() + lanes - 1) / lane
 template <class T>
 bool can_load_whole(const T* from, Index stride = 0) {
   return detail::is_aligned<detail::load_alignment<T>>(from, stride);
+}
+
+template <class T, int Number>
+bool can_load_whole(Converted<T, Number>, Index) {
+  return true;
 }
 
 /// N * lanes consecutive elements.
@@ -161,6 +174,11 @@ void store_striped(T* to, const Tile<T, N>& values) {
 template <class T>
 int distance_to_load_whole(const T* from) {
   return detail::distance_to_aligned<detail::load_alignment<T>>(from);
+}
+
+template <class T, int Number>
+int distance_to_load_whole(Converted<T, Number>) {
+  return 0;
 }
 
 /// How many elements lie between this address and the next at which store_striped may be used.

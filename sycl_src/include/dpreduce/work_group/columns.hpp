@@ -55,21 +55,23 @@ struct PanelFold {
   using Element = typename CursorOf<Op>::LastStored;
 
   /// The tallies are streams too, to a CPU. Narrow elements ask less of memory than of arithmetic.
-  static constexpr int tallied_streams = sizeof(Element) < 4 ? tile_size : tile_size / 2;
+  static constexpr int tallied_streams =
+      sizeof(Element) < 4 && CursorOf<Op>::arrays == 1 ? tile_size : tile_size / 2;
 
   /// An operator's own tally is dear to start and to merge, so it is kept from turn to turn.
   void tally_streams(const PanelStreams& streams, const CursorOf<Op>& corner,
                      const StepOf<Op>& line_step) const {
     const StepOf<Op> stream_step = line_step * streams.lines();
     const auto load = [&]<class Address>(Address address, int i) {
-      const Source<Lanes::on_columns, Address> source{address, column_step.strides[i],
-                                                      stream_step.strides[i]};
+      const Source<Lanes::on_columns, Address> source{
+          address, column_step.strides[i], stream_step.strides[i], 0, i > 0 && is_broadcast(i)};
       return source.template whole<tallied_streams>();
     };
     const auto add = [&](TallyOf<Op>& tally, bool is_first, Index turn, Index begin) {
       const CursorOf<Op> top = corner.advanced(line_step, turn).advanced(column_step, begin);
-      top.read(load,
-               [&](const auto& tile) { tally.add(op, is_first, Leading{tallied_streams}, tile); });
+      top.read(load, [&](const auto&... tiles) {
+        tally.add(op, is_first, Leading{tallied_streams}, tiles...);
+      });
     };
     const auto deliver = [&](Index column, const State& state) {
       slots.set(column, op.combine(slots.get(column), state));

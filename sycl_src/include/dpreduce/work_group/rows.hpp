@@ -17,7 +17,7 @@ typename Op::State fold_run(const Op& op, typename Op::State state, CursorOf<Op>
   int peeled = 0;
   if (lane_stride() == 1 && size > tile_size * lanes) {
     at.for_each_array(
-        [&](auto* address, int) { peeled = std::max(peeled, distance_to_load_whole(address)); });
+        [&](auto address, int) { peeled = std::max(peeled, distance_to_load_whole(address)); });
   }
   // Streams hold whole tiles. A last, ragged tile is read as streams that are just a tile's share.
   constexpr int tile_step = tile_size * lanes;
