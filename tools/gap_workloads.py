@@ -8,7 +8,7 @@ import numpy as np
 
 from dpreduce._diagnose.reference.reductions import FLOATING, FUNCTIONS, dtypes_for, takes
 from dpreduce._plan.axes import Shape
-from dpreduce._plan.builtins import BOOL, floating_dtype, total_dtype
+from dpreduce._plan.builtins import BOOL, FLOAT32, FLOAT64, floating_dtype, total_dtype
 from dpreduce._plan.device import Device
 from dpreduce._plan.dtypes import BFLOAT16
 from dpreduce._plan.gaps import NORM_VARIANTS, GapRequest, gap_operator
@@ -45,6 +45,8 @@ def _requests(dtype: np.dtype, has_float64: bool) -> Iterator[GapRequest]:
         if name != "minmax" and takes(name, dtype):
             whole = total_dtype(dtype) if name in ("sum", "prod") else dtype
             yield GapRequest(name, (dtype,), floating if name in (*FLOATING, "moments") else whole)
+    if has_float64 and dtype == FLOAT32:
+        yield GapRequest("sum", (dtype,), FLOAT64)
     for variant in NORM_VARIANTS:
         yield GapRequest("vector_norm", (dtype,), floating, norm_variant=variant)
     weights = np.finfo(dtype).dtype if dtype.kind == "c" else dtype

@@ -46,19 +46,6 @@ def has_float64(queue: dpctl.SyclQueue) -> bool:
     return devices.describe(queue.sycl_device).has_float64
 
 
-def plain(
-    name: str,
-    x: Array,
-    axis: AxisArgument,
-    keepdims: bool,
-    out: Array | None,
-    option: np.dtype | float | None = None,
-) -> Array:
-    usm, axis = as_usm(x, "x", name in _WITHOUT_GRADIENT), checked_axis(axis)
-    call = prepare(name, usm.sycl_queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, option)
-    return call.results((usm,), x, out)
-
-
 def reduce(
     name: str,
     x: Array,
@@ -73,13 +60,14 @@ def reduce(
     correction: float | None = None,
     skips_nan: bool = False,
 ) -> Array:
-    is_whole = where is True and by is None and initial is None
-    if is_whole and dtype is None and not skips_nan:
-        return plain(name, x, axis, keepdims, out, correction)
+    usm, axis = as_usm(x, "x", name in _WITHOUT_GRADIENT), checked_axis(axis)
+    if where is True and by is None and initial is None and dtype is None and not skips_nan:
+        queue = usm.sycl_queue
+        call = prepare(name, queue, usm.shape, usm.strides, usm.dtype, axis, keepdims, correction)
+        return call.results((usm,), x, out)
 
-    usm = as_usm(x, "x", name in _WITHOUT_GRADIENT)
     skips_nan &= usm.dtype.kind not in "biu"
-    is_whole &= not skips_nan
+    is_whole = where is True and by is None and initial is None and not skips_nan
     usual = _usual_dtype(name, usm)
     wanted = usual if dtype is None else _checked_dtype(name, dtype, usm)
     if wanted == BOOL and name in ("sum", "prod"):
@@ -97,8 +85,9 @@ def reduce(
         usm = cast_copy(usm, wanted)
         usual = _usual_dtype(name, usm)
     if is_whole and (wanted == usual or is_total):
-        same = in_class_of(x, usm)
-        return plain(name, same, axis, keepdims, out, wanted if is_total else correction)
+        option = wanted if is_total else correction
+        call = prepare(name, usm.sycl_queue, *View.of(usm), axis, keepdims, option)
+        return call.results((usm,), x, out)
 
     own_numbers = initial_numbers(name, initial, wanted) or real_numbers(correction or 0)
     call, inputs = gap_call(
@@ -145,11 +134,12 @@ def without_nan(x: Array, usm: Usm, where: Mask) -> Array:
 
 def as_correction(correction: float, ddof: float = 0) -> float:
     """`ddof` is NumPy's name for the same thing."""
-    if ddof and correction:
+    if type(correction) is not int or type(ddof) is not int:
+        for name, value in (("correction", correction), ("ddof", ddof)):
+            if not isinstance(value, int | float | numbers.Real):
+                raise TypeError(f"{name} must be a real number, not {value!r}")
+            if not math.isfinite(value):
+                raise ValueError(f"{name} must be finite, not {value}")
+    if correction and ddof:
         raise ValueError("correction and ddof are two names for one argument; give only one")
-    name, value = ("correction", correction) if type(ddof) is int and not ddof else ("ddof", ddof)
-    if not isinstance(value, int | float | numbers.Real):
-        raise TypeError(f"{name} must be a real number, not {value!r}")
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {value}")
-    return float(value or correction)
+    return float(correction or ddof)

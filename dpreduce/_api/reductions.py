@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._plan.axes import AxisArgument
 from .arrays import Array
-from .built_in import as_correction, plain, reduce
+from .built_in import as_correction, reduce
 from .gaps import Mask
 from .segments import Segments
 
@@ -56,7 +56,7 @@ def minmax(
 ) -> tuple[Array, Array]:
     """The least and the greatest element. With none of the last three options, in one pass."""
     if initial is None and where is True and by is None:
-        least, greatest = plain("minmax", x, axis, keepdims, None)
+        least, greatest = reduce("minmax", x, axis, keepdims, None)
     else:
         arguments = (x, axis, keepdims, None, where, by)
         least, greatest = (reduce(name, *arguments, initial=initial) for name in ("min", "max"))

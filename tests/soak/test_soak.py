@@ -146,3 +146,14 @@ def test_ten_times_the_size_takes_hardly_more_scratch(queue, any_plan, call):
     usual, tenfold = dr.explain(call, x[: 10**8]), dr.explain(call, x)
     assert len(tenfold.launches) <= 2
     assert tenfold.scratch_bytes <= max(2 * usual.scratch_bytes, 1e6)
+
+
+def test_segments_and_counts_past_2_to_the_31(queue):
+    size = 2**31 + 2**24 + 5
+    need_memory(queue, size)
+    x = dpnp.ones(size, dtype="i1", sycl_queue=queue)
+    x[-2] = 7
+    by = dr.Segments.from_offsets([1, 2**31 + 3, size - 4, size])
+    assert get(dr.sum(x, by=by)).tolist() == [2**31 + 2, 2**24 - 2, 10]
+    assert get(dr.argmax(x, by=by)).tolist() == [1, 2**31 + 3, size - 2]
+    assert int(dr.moments(x, skipna=True).count) == size

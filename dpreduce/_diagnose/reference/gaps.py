@@ -52,6 +52,8 @@ def _of_two(name: str, x: Host, weights: Host) -> tuple[Any, Any]:
     """The result, and the size that its error is measured by."""
     if name == "vecdot":
         return np.vdot(x, weights), np.abs(x * weights).sum()
+    if name == WEIGHTED_VARIANCE and x.size:
+        x = x - x[weights.argmax()]  # Or else the rounding of the mean could pass for a spread.
     total = weights.sum()
     mean = (x * weights).sum() / total
     if name == "average":

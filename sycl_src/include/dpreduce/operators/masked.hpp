@@ -34,6 +34,15 @@ struct Scattered {
   }
 };
 
+using MaskByte = std::uint8_t;
+
+/// Whether the byte is not zero. Compared as a byte, its answer would have to be widened again for
+/// each use, which takes a CPU twice the instructions.
+inline bool is_true(MaskByte byte) {
+  constexpr float one = 1;
+  return sycl::bit_cast<float>(sycl::bit_cast<std::uint32_t>(one) | byte) > one;
+}
+
 template <Operator Op, class Input = typename Op::Input>
 struct Masked;
 
@@ -41,7 +50,7 @@ struct Masked;
 /// never read. With `skips_nan()`, a NaN in the first input is absent too.
 template <Operator Op, class... T>
 struct Masked<Op, Inputs<T...>> {
-  using Input = Inputs<T..., bool>;
+  using Input = Inputs<T..., MaskByte>;
   using State = typename Op::State;
   static constexpr bool commutative = Op::commutative;
 
@@ -50,13 +59,13 @@ struct Masked<Op, Inputs<T...>> {
   State identity() const { return unmasked.identity(); }
   State combine(const State& a, const State& b) const { return unmasked.combine(a, b); }
 
-  State load(ElementOf<T>... elements, bool mask) const {
+  State load(ElementOf<T>... elements, MaskByte mask) const {
     return select<State>(takes(mask, elements...), unmasked.load(elements...), identity());
   }
 
   template <int N>
   Attempt<State> fold(Leading within, const Tile<ElementOf<T>, N>&... tiles,
-                      const Tile<bool, N>& mask) const {
+                      const Tile<MaskByte, N>& mask) const {
     const Scattered<N> present = presence(within, mask, tiles...);
     return fold_tile(unmasked, present, present.cleared(tiles)...);
   }
@@ -64,7 +73,7 @@ struct Masked<Op, Inputs<T...>> {
   struct OwnTally : TallyOf<Op> {
     template <int N>
     void add(const Masked& op, bool is_first, Leading within, const Tile<ElementOf<T>, N>&... tiles,
-             const Tile<bool, N>& mask) {
+             const Tile<MaskByte, N>& mask) {
       const Scattered<N> present = presence(within, mask, tiles...);
       TallyOf<Op>::add(op.unmasked, is_first, present, present.cleared(tiles)...);
     }
@@ -86,8 +95,8 @@ struct Masked<Op, Inputs<T...>> {
 
  private:
   template <class First>
-  static bool takes(bool mask, First first, auto...) {
-    const bool is_chosen = !has_mask() | mask;
+  static bool takes(MaskByte mask, First first, auto...) {
+    const bool is_chosen = !has_mask() | is_true(mask);
     if constexpr (std::is_floating_point_v<First> || is_complex<First>) {
       return is_chosen & (!skips_nan() | (first == first));
     } else {
@@ -96,7 +105,8 @@ struct Masked<Op, Inputs<T...>> {
   }
 
   template <int N>
-  static Scattered<N> presence(Leading within, const Tile<bool, N>& mask, const auto&... tiles) {
+  static Scattered<N> presence(Leading within, const Tile<MaskByte, N>& mask,
+                               const auto&... tiles) {
     return Scattered<N>([&](int k) { return within(k) & takes(mask[k], tiles[k]...); });
   }
 };

@@ -152,10 +152,12 @@ class MomentsTally {
       }
     }
     if constexpr (!std::is_same_v<decltype(present), const Leading&>) {
-      // If every tile so far was empty, the pivot may lie far outside this one. It then moves
-      // to the tile's mean, which it reaches to the last place in two moves.
-      const Real most = count_ == 0 && !is_first ? present.count * Real(0.75f) : infinity;
-      for (int move = 0; move < 3 && sums.excess * sums.excess > most * sums.squares; ++move) {
+      // If every tile so far was empty, the pivot may lie far outside this one. It then moves to
+      // the tile's mean. The excess squared is at most count * squares, so the third move is the
+      // last.
+      Real most = count_ == 0 && !is_first ? present.count * Real(0.75f) : infinity;
+      while (sums.excess * sums.excess > sycl::fma(most, sums.squares, least)) {
+        most *= Real(1.125f);
         pivot_ += quick_divide(sums.excess, present.count);
         sums = deviations(present, tile, false);
       }
