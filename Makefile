@@ -21,13 +21,17 @@ PYTEST_previous := $(PREVIOUS)/bin/python -m pytest -q -p no:cacheprovider --ign
 # Most of the time goes into building kernels, which the tests of one file share.
 IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
+# The CPU driver keeps megabytes for each kernel that it has built, so the tests take two runs.
+FIRST_HALF := tests/device/test_[a-o]*.py
+
 test: build $(CURRENT)/.with-torch $(PREVIOUS)/.done $(TOOLCHAIN)
 	rm -rf build/test-cache
-	$(PYTEST_current) $(IN_PARALLEL) $(ARGS)
+	$(PYTEST_current) $(IN_PARALLEL) $(FIRST_HALF) $(ARGS)
+	$(PYTEST_current) $(IN_PARALLEL) --ignore-glob '$(FIRST_HALF)' $(ARGS)
 	$(PYTEST_previous) $(IN_PARALLEL) -m 'both_generations and not soak' $(ARGS)
 
-# All that `make test` leaves out. The CPU driver keeps megabytes for each kernel that it has built,
-# so each file gets a process of its own, and the random cases get three.
+# All that `make test` leaves out. For the sake of memory, each file gets a process of its own, and
+# the random cases get three.
 SOAK_current := $(PYTEST_current) -m soak
 SOAK_previous := $(PYTEST_previous) -m 'soak or not both_generations'
 SOAK_FILES := $(filter-out %/test_random_cases.py,$(wildcard tests/host/test_* tests/device/test_*))

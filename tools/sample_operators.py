@@ -123,7 +123,7 @@ def operators(has_float64: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...
 
 def masked_operators(is_segmented: bool) -> Iterator[tuple[Operator, tuple[np.dtype, ...]]]:
     """One sample that commutes and one that does not, with the dtypes of their arrays and mask."""
-    for reduction, names in (SAMPLES[0], SAMPLES[-1]):
+    for reduction, names in SAMPLES[:1] + SAMPLES[-1:]:
         dtypes = tuple(map(np.dtype, names))
         usage = Usage(is_masked=True, is_segmented=is_segmented)
         yield _traced(reduction, dtypes, False, usage), (*dtypes, np.dtype(bool))
