@@ -17,11 +17,11 @@ struct CountedStatistics : StatisticsOf<T> {
 
   HostReal correction;
 
-  static State combine(const State& a, const State& b) {
+  static State combine(State a, State b) {
     // Only the first side's m2 keeps its low part, which a long chain of stored merges needs.
     const bool swaps = keeps_states() & (count_of(b).high > count_of(a).high);
-    const State merged = Plain::combine(select(swaps, b, a), select(swaps, a, b));
-    return with_count(merged, count_of(a) + count_of(b));
+    if (swaps) std::swap(a, b);
+    return with_count(Plain::combine(a, b), count_of(a) + count_of(b));
   }
 
   static State combine_lanes(const auto& team, const State& own) {
